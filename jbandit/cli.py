@@ -143,7 +143,7 @@ def replay(
     run: Annotated[int, typer.Option(help="Which run, counted from 0.")] = 0,
 ) -> None:
     """Print one run's play, loss and regret in every round, as CSV."""
-    from jbandit.analysis.tables import as_csv
+    from jbandit.analysis.formats import as_csv
 
     with _plain_errors():
         typer.echo(as_csv(jbandit.replay(**_read(study), run=run).trajectory()), nl=False)

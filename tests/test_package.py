@@ -1,7 +1,10 @@
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import jbandit
 
@@ -27,20 +30,36 @@ LEVELS = [
 LEVEL_OF = {part: level for level, parts in enumerate(LEVELS) for part in parts}
 
 
-def imported_parts(path):
+MODULES = {path.relative_to(PACKAGE).with_suffix("").parts: path for path in PACKAGE.rglob("*.py")}
+
+
+def imports_of(path):
+    """The package's modules that a file imports, even inside a function."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
-                names = (f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name).split(".")
-                if names[0] == "jbandit":
-                    yield names[1] if names[1:] and names[1] in LEVEL_OF else "__init__"
+                name = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+                top, *names = name.split(".")
+                if top == "jbandit":
+                    candidates = (names, [*names, "__init__"], names[:-1], [*names[:-1], "__init__"])
+                    yield next(module for module in map(tuple, candidates) if module in MODULES)
 
 
-def test_imports_run_one_way():
-    for path in PACKAGE.rglob("*.py"):
-        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for part in set(imported_parts(path)) - {own}:
-            assert LEVEL_OF[part] < LEVEL_OF[own], f"{path} imports {part}"
+IMPORTS = [(module, imported) for module, path in MODULES.items() for imported in imports_of(path)]
+
+
+def test_parts_import_only_earlier_parts():
+    for module, imported in IMPORTS:
+        assert module[0] == imported[0] or LEVEL_OF[imported[0]] < LEVEL_OF[module[0]], f"{module} imports {imported}"
+
+
+@pytest.mark.parametrize("depth", [2, 3])
+def test_no_folders_or_files_within_a_part_import_each_other(depth):
+    graph = graphlib.TopologicalSorter()
+    for module, imported in IMPORTS:
+        if module[:depth] != imported[:depth]:
+            graph.add(module[:depth], imported[:depth])
+    assert list(graph.static_order())  # it raises CycleError, which names the cycle
 
 
 def test_importing_is_light_and_no_call_changes_global_settings(tmp_path):

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from jbandit.analysis import notes, rates, rows, tables
+from jbandit.analysis import formats, notes, rates, rows, tables
 from jbandit.analysis.curve_plot import plot_curves
 from jbandit.analysis.figures import DOTS_PER_INCH
 from jbandit.analysis.heatmap import is_two_way_grid, plot_heatmap
@@ -123,7 +123,7 @@ def _paragraph(text: str) -> str:
 
 
 def _table(table: pd.DataFrame, kind: str = "") -> str:
-    html = tables.as_cells(table[:_MOST_TABLE_ROWS]).to_html(index=False, border=0, classes=kind, escape=True)
+    html = formats.as_cells(table[:_MOST_TABLE_ROWS]).to_html(index=False, border=0, classes=kind, escape=True)
     rest = len(table) - _MOST_TABLE_ROWS
     return f"<div>{html}</div>" + (_paragraph(f"{rest:,} more rows are in result.nc.") if rest > 0 else "")
 

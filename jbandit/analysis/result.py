@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import xarray as xr
 
-from jbandit.analysis import notes, rates, rows, storage, tables
+from jbandit.analysis import formats, notes, rates, rows, storage, tables
 from jbandit.core.files import PathLike, write_text
 
 if TYPE_CHECKING:  # matplotlib is imported by the first plot
@@ -133,13 +133,13 @@ class Result:
 
     def to_csv(self, path: PathLike) -> None:
         """Write the summary."""
-        write_text(path, tables.as_csv(self.summary()))
+        write_text(path, formats.as_csv(self.summary()))
 
     def to_latex(self, path: PathLike | None = None, table: pd.DataFrame | None = None) -> str:
         """The summary's main columns, or another `table` such as `rates()`, for LaTeX's booktabs package."""
         if table is None:
             table = self.summary()[[*rows.keys(self.data), "regret", "regret_low", "regret_high", "bound"]]
-        text = tables.as_latex(table)
+        text = formats.as_latex(table)
         if path is not None:
             write_text(path, text)
         return text
@@ -155,7 +155,7 @@ class Result:
         self.to_csv(Path(folder, "summary.csv"))
         self.plot(Path(folder, "regret.png"))
         if over := rates.default_over(self.data):
-            write_text(Path(folder, "rates.csv"), tables.as_csv(self.rates(over)))
+            write_text(Path(folder, "rates.csv"), formats.as_csv(self.rates(over)))
             self.plot_scaling(Path(folder, "scaling.png"), over=over)
         write_text(Path(folder, "report.html"), render(self.data, Path(folder, "regret.png").read_bytes()))
 
@@ -173,7 +173,7 @@ class Result:
         return table + "".join(f"<p><small>{html.escape(remark)}</small></p>" for remark in remarks)
 
     def _brief(self) -> pd.DataFrame:
-        return tables.as_cells(self.summary().drop(columns="comparator"))
+        return formats.as_cells(self.summary().drop(columns="comparator"))
 
 
 def load(path: PathLike) -> Result:

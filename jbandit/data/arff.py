@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 
+from jbandit.core.files import PathLike
 from jbandit.data.column import Column
-from jbandit.data.files import FilePath, read_lines
+from jbandit.data.files import read_lines
 from jbandit.errors import InputError
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -14,7 +15,7 @@ _CELL = re.compile(rf"(?:^|,|\t) *({_QUOTED}|[^,\t]*) *")
 _COMMENT = re.compile(rf"({_QUOTED})|%.*")
 
 
-def read_arff(path: FilePath) -> list[Column]:
+def read_arff(path: PathLike) -> list[Column]:
     lines = [(line, _COMMENT.sub(r"\1", text).strip()) for line, text in read_lines(path)]
     lines = [(line, text) for line, text in lines if text]
     start = next((i for i, (_, text) in enumerate(lines) if text.lower() == "@data"), None)
@@ -49,7 +50,7 @@ def _row(where: str, text: str, width: int) -> list[str]:
 
 
 def _check_declared(column: Column, declared: list[str]) -> None:
-    for row in np.flatnonzero(column.map(lambda cell: cell != "?" and cell not in declared))[:1]:
+    for row in np.flatnonzero(column.map(lambda cell: cell != "?" and cell not in declared))[:1].tolist():
         raise InputError(f"{column.where(row)}: {column.cells[row]!r} is not among the declared values.")
 
 

@@ -10,10 +10,11 @@ import pandas as pd
 import scipy.sparse
 from numpy.typing import ArrayLike
 
+from jbandit.core.files import PathLike
 from jbandit.data.arff import read_arff
 from jbandit.data.column import Column, Key, Keys, find, without
 from jbandit.data.encoding import encode_feature, encode_labels
-from jbandit.data.files import FilePath, read_lines
+from jbandit.data.files import read_lines
 from jbandit.data.libsvm import read_libsvm
 from jbandit.data.table import read_table
 from jbandit.errors import InputError, unknown
@@ -38,7 +39,7 @@ class Dataset:
 
 
 def read_dataset(
-    path: FilePath,
+    path: PathLike,
     *,
     label: Key | None = None,
     ignore: Keys = (),
@@ -90,7 +91,7 @@ def as_dataset(
     return _encode([column for column in kept if column is not target], target)
 
 
-def _find_format(path: FilePath) -> str:
+def _find_format(path: PathLike) -> str:
     top = [text for _, text in read_lines(path) if not text.lstrip().startswith(("%", "#"))][:20]
     if Path(path).suffix.lower() == ".arff" or (top and top[0].lstrip().lower().startswith("@relation")):
         return "arff"

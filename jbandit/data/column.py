@@ -93,12 +93,12 @@ class Column:
 
     def checked_numbers(self, cure: str = "") -> np.ndarray:
         """Finite numbers, with NaN for missing cells. Any other cell is an error, ending with `cure`."""
-        for row in np.flatnonzero(self.is_text | np.isinf(self.numbers))[:1]:
+        for row in np.flatnonzero(self.is_text | np.isinf(self.numbers))[:1].tolist():
             if row == 0 and self.name is None and self.lines is not None:
                 cure = f"If this line holds the column names, set `header` to true. {cure}"
             raise InputError(f"{self.where(row)}: {str(self.cells[row])!r} is not a finite number. {cure}".strip())
         if self.cells.dtype == object:
-            for row in np.flatnonzero(self.map(self.notation.reads_two_ways))[:1]:
+            for row in np.flatnonzero(self.map(self.notation.reads_two_ways))[:1].tolist():
                 raise InputError(
                     f"{self.where(row)}: the mark in {self.cells[row]!r} may be decimal or separate "
                     'thousands. Set `decimal` to "." or ",".'

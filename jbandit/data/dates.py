@@ -52,12 +52,12 @@ def oldest_first(dated: Sequence[Column], date_format: str | None) -> pd.Series 
         times = pd.Series(column.numbers)
     else:
         times = _parse_unaided(column)
-    for row in np.flatnonzero(times.isna())[:1]:
+    for row in np.flatnonzero(times.isna())[:1].tolist():
         raise InputError(
             f"{column.where(row)}: cannot read {column.cells[row]!r} as a date. Mend or remove the line, "
             f'or set `date_format`, such as "%d/%m/%Y". {FILE_ORDER_ADVICE}'
         )
-    for row in np.flatnonzero(times.duplicated())[:1]:
+    for row in np.flatnonzero(times.duplicated())[:1].tolist():
         earlier = int(np.argmax(times == times[row]))
         raise InputError(
             f"{column.where(row)}: the date {column.cells[row]!r} repeats that of "
@@ -119,7 +119,7 @@ def _parse_unaided(column: Column) -> pd.Series:
         return max([iso, *readings.values()], key=pd.Series.count)
     (layout, times), *rivals = complete.items()
     for rival_layout, rival in rivals:
-        for row in np.flatnonzero(times != rival)[:1]:
+        for row in np.flatnonzero(times != rival)[:1].tolist():
             mark = next(character for character in text[row] if not character.isalnum())
             raise InputError(
                 f"{column.where(row)}: {text[row]!r} reads two ways, as {times[row]:%d %B %Y} and as "

@@ -33,7 +33,7 @@ def encode_feature(column: Column) -> np.ndarray:
 
 def encode_labels(column: Column) -> tuple[np.ndarray, tuple[str, ...]]:
     """Each row's class from 0, and the names of the classes, sorted (as numbers if they all are)."""
-    for row in np.flatnonzero(column.is_missing)[:1]:
+    for row in np.flatnonzero(column.is_missing)[:1].tolist():
         raise InputError(
             f"{column.where(row)}: the label is missing. Remove the row, or set `label` to another column."
         )
@@ -75,11 +75,11 @@ def _categories(column: Column) -> tuple[list[str], np.ndarray]:
     distinct, first_rows, codes, counts = np.unique(cells, True, True, True)
     names: list[str] = distinct.tolist()
     usual: dict[str, int] = {}
-    for i in np.argsort(-counts, kind="stable"):
+    for i in np.argsort(-counts, kind="stable").tolist():
         # Single letters, and spellings that are both common (genotypes Aa and AA), differ on purpose.
         twin = usual.setdefault(re.sub(r"\s", " ", names[i].casefold().rstrip(".")), i)
         if twin != i and len(names[i]) > 1 and counts[i] <= max(1, counts[twin] / 100):
             raise InputError(
-                f"{column.where(first_rows[i])}: {names[i]!r} looks like {names[twin]!r}. Spell them alike."
+                f"{column.where(int(first_rows[i]))}: {names[i]!r} looks like {names[twin]!r}. Spell them alike."
             )
     return names, codes

@@ -1,20 +1,19 @@
 """Opening files: lines of text, and arrays from `.npy` and `.mat`."""
 
 import unicodedata
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import scipy.io
 import scipy.sparse
 
+from jbandit.core.files import PathLike
 from jbandit.errors import InputError, unknown
 
-FilePath = str | PathLike[str]
 ARRAY_SUFFIXES = (".npy", ".mat")
 
 
-def read_lines(path: FilePath) -> list[tuple[int, str]]:
+def read_lines(path: PathLike) -> list[tuple[int, str]]:
     """The lines that are not blank, each with its number from 1."""
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
@@ -26,7 +25,7 @@ def read_lines(path: FilePath) -> list[tuple[int, str]]:
     return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
 
 
-def read_array(path: FilePath, variable: str | None = None) -> np.ndarray:
+def read_array(path: PathLike, variable: str | None = None) -> np.ndarray:
     """The array in a `.npy` file, or one variable of a `.mat` file. Nothing is unpickled."""
     suffix = Path(path).suffix.lower()
     try:
@@ -46,7 +45,7 @@ def read_array(path: FilePath, variable: str | None = None) -> np.ndarray:
     return _choose_variable(path, variables, variable)
 
 
-def _choose_variable(path: FilePath, variables: dict, variable: str | None) -> np.ndarray:
+def _choose_variable(path: PathLike, variables: dict, variable: str | None) -> np.ndarray:
     arrays = {
         name: value.toarray() if scipy.sparse.issparse(value) else value
         for name, value in variables.items()
@@ -64,5 +63,5 @@ def _choose_variable(path: FilePath, variables: dict, variable: str | None) -> n
     return arrays[names[0]]
 
 
-def _unreadable(path: FilePath, error: OSError) -> InputError:
+def _unreadable(path: PathLike, error: OSError) -> InputError:
     return InputError(f"Cannot read {path}: {error.strerror}. `path` must name a file.")

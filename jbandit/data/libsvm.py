@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
+from jbandit.core.files import PathLike
 from jbandit.data.column import Column
-from jbandit.data.files import FilePath, read_lines
+from jbandit.data.files import read_lines
 from jbandit.errors import InputError
 
 _MAX_FEATURES = 100_000
 _MAX_CELLS = 250_000_000
 
 
-def read_libsvm(path: FilePath) -> list[Column]:
+def read_libsvm(path: PathLike) -> list[Column]:
     """The features as dense columns, and then the labels."""
     rows = [(line, words) for line, text in read_lines(path) if (words := text.partition("#")[0].split())]
     entries = [_entries(f"{path}, line {line}", words) for line, words in rows]

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from jbandit.core.files import PathLike
 from jbandit.data.column import Column, Keys, ignore_advice, without
 from jbandit.data.dates import date_columns, oldest_first
-from jbandit.data.files import ARRAY_SUFFIXES, FilePath, read_array
+from jbandit.data.files import ARRAY_SUFFIXES, read_array
 from jbandit.data.table import read_table
 from jbandit.errors import InputError
 
 
 def read_matrix(
-    path: FilePath,
+    path: PathLike,
     *,
     variable: str | None = None,
     sep: str | None = None,
@@ -43,7 +44,7 @@ class Matrix:
     @classmethod
     def read(
         cls,
-        path: FilePath,
+        path: PathLike,
         variable: str | None,
         sep: str | None,
         header: bool | None,
@@ -89,7 +90,7 @@ class Matrix:
     @classmethod
     def _of_columns(cls, columns: Sequence[Column], order: np.ndarray | None) -> "Matrix":
         values = np.column_stack([column.checked_numbers(ignore_advice(column)) for column in columns])
-        for row, position in np.argwhere(np.isnan(values))[:1]:
+        for row, position in np.argwhere(np.isnan(values))[:1].tolist():
             column = columns[position]
             raise InputError(
                 f"{column.where(row)}: a value is missing. Fill it in or remove the row. " + ignore_advice(column)

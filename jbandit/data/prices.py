@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jbandit.core.files import PathLike
 from jbandit.data.column import Keys
-from jbandit.data.files import FilePath
 from jbandit.data.matrix import Matrix
 from jbandit.errors import InputError, unknown
 
@@ -14,7 +14,7 @@ _RETURNS_ADVICE = "If these are returns, add 1 to each (or exponentiate log retu
 
 
 def read_relatives(
-    path: FilePath,
+    path: PathLike,
     *,
     kind: str | None = None,
     variable: str | None = None,
@@ -45,7 +45,7 @@ def _relatives(matrix: Matrix, kind: str | None) -> np.ndarray:
         raise InputError(f"{source} has 1 column of numbers. A portfolio needs at least 2 assets, one a column.")
     if len(_QUOTE_FIELDS & {column.lower_name for column in matrix.columns}) > 2:
         raise InputError(f"{source} holds one asset's open, high, low and close. Give each asset one column.")
-    for row, column in np.argwhere(values <= 0)[:1]:
+    for row, column in np.argwhere(values <= 0)[:1].tolist():
         advice = _RETURNS_ADVICE if values.min() < 0 or np.median(values) < 0.5 else ""
         raise InputError(
             f"{matrix.where(row, column)}: prices and relatives must be positive, "
@@ -57,7 +57,7 @@ def _relatives(matrix: Matrix, kind: str | None) -> np.ndarray:
         raise InputError(f"{source} has 1 day of prices. A relative takes 2.")
     with np.errstate(over="ignore", under="ignore"):
         ratios = values[1:] / values[:-1]
-    for row, column in np.argwhere(np.isinf(ratios) | (ratios == 0))[:1]:
+    for row, column in np.argwhere(np.isinf(ratios) | (ratios == 0))[:1].tolist():
         raise InputError(f"{matrix.where(row + 1, column)}: the change in price is too large for float64.")
     return ratios
 

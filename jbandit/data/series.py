@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from jbandit.core.files import PathLike
 from jbandit.data.column import Column, Key, find
 from jbandit.data.dates import date_columns, oldest_first
-from jbandit.data.files import FilePath
 from jbandit.data.table import read_table
 from jbandit.errors import InputError
 
@@ -16,7 +16,7 @@ _GAP_ADVICE = "Fill the gap, or set `skip_gaps` to true to join the values on ei
 
 
 def read_series(
-    path: FilePath,
+    path: PathLike,
     *,
     column: Key | None = None,
     sep: str | None = None,
@@ -37,7 +37,7 @@ def read_series(
     dated = [other for other in date_columns(columns, date_format) if other is not chosen]
     times = oldest_first(dated, date_format)
     if not skip_gaps:
-        for row in np.flatnonzero(np.isnan(values))[:1]:
+        for row in np.flatnonzero(np.isnan(values))[:1].tolist():
             raise InputError(f"{chosen.where(row)}: a value is missing. {_GAP_ADVICE}")
         if times is not None:
             _check_spacing(times, chosen)
@@ -75,7 +75,7 @@ def _check_spacing(times: pd.Series, column: Column) -> None:
         limit = 1.5 * usual
     else:  # Day numbers, or seconds since 1970.
         limit = max(1.5 * usual, _LONGEST_HOLIDAY.total_seconds() if times.min() > 1e8 else _LONGEST_HOLIDAY.days)
-    for step in np.flatnonzero(steps > limit)[:1]:
+    for step in np.flatnonzero(steps > limit)[:1].tolist():
         before, after = times.index[step : step + 2]
         size = steps.iloc[step]
         length = f"{size.days} days" if isinstance(size, pd.Timedelta) else f"{size:g}"

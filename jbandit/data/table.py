@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jbandit.core.files import PathLike
 from jbandit.data.cells import Notation, is_missing, is_value
 from jbandit.data.column import Column
-from jbandit.data.files import FilePath, read_lines
+from jbandit.data.files import read_lines
 from jbandit.data.header import Row, split_header
 from jbandit.errors import InputError
 
@@ -19,7 +20,7 @@ _SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "whitespace": " ", r
 
 
 def read_table(
-    path: FilePath, *, sep: str | None = None, header: bool | None = None, decimal: str | None = None
+    path: PathLike, *, sep: str | None = None, header: bool | None = None, decimal: str | None = None
 ) -> list[Column]:
     """The columns of a file, with at least one row. Options left as None are found from the text."""
     if header not in (None, True, False):

@@ -1,13 +1,14 @@
 """The built-in environments, and the bases for your own."""
 
+from jbandit.envs import losses
 from jbandit.envs.contextual.arms import Arms, ArmsEnvironment
 from jbandit.envs.contextual.base import ContextualEnvironment
 from jbandit.envs.contextual.classification import Classification
+from jbandit.envs.contextual.ftl_trap import FTLTrap
 from jbandit.envs.contextual.linear import LinearPayoffs
+from jbandit.envs.contextual.loss_sequence import LossSequence
 from jbandit.envs.contextual.sampler import Sampler
-from jbandit.envs.contextual.sequence import FTLTrap, LossSequence
 from jbandit.envs.contextual.table import Table
-from jbandit.envs.convex import losses
 from jbandit.envs.convex.adversary import Adversary, Contrarian
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.envs.convex.function import Function

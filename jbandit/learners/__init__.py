@@ -1,7 +1,9 @@
 """The built-in learners, and the parts that they are made of."""
 
+from jbandit.learners.bandit_convex.estimators import ellipsoid_gradient, sphere
 from jbandit.learners.bandit_convex.fkm import FKM
 from jbandit.learners.bandit_convex.hazan_levy import HazanLevy
+from jbandit.learners.bandit_convex.sampling import OnePoint, TwoPoint
 from jbandit.learners.bandit_convex.scrible import Scrible
 from jbandit.learners.bandit_convex.two_point_fkm import TwoPointFKM
 from jbandit.learners.bandit_convex.two_point_scrible import TwoPointScrible
@@ -44,8 +46,6 @@ from jbandit.learners.gradient.ons import ONS
 from jbandit.learners.gradient.ons_portfolio import ONSPortfolio
 from jbandit.learners.gradient.optimizer import Optax
 from jbandit.learners.parts.composition import Composition
-from jbandit.learners.parts.estimators import ellipsoid_gradient, sphere
-from jbandit.learners.parts.sampling import OnePoint, TwoPoint
 from jbandit.learners.parts.schedules import Decay
 from jbandit.learners.root_t.bandit_newton import BanditNewton
 from jbandit.learners.root_t.kernel_weights import KernelWeights

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import jax.numpy as jnp
 
+from jbandit.core.choice import one_hot, pick
 from jbandit.core.module import Array, Module, Tree, derived
 from jbandit.errors import InputError, NoBound
-from jbandit.policies.choice import one_hot, pick
 from jbandit.policies.contexts import Contexts
 from jbandit.policies.examine import examine
 from jbandit.policies.oracle import Oracle, RunningSums

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from jbandit.core.choice import one_hot
 from jbandit.core.module import Array, Module, param
-from jbandit.policies.choice import one_hot
 
 
 class Contexts(Module):

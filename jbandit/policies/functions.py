@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
+from jbandit.core.choice import one_hot
 from jbandit.core.module import Array, Tree, derived, param
 from jbandit.errors import InputError
 from jbandit.policies.base import Listed
-from jbandit.policies.choice import one_hot
 from jbandit.policies.examine import examine
 
 

@@ -4,9 +4,9 @@ from typing import Any, ClassVar
 
 import jax.numpy as jnp
 
+from jbandit.core.choice import least, one_hot
 from jbandit.core.module import Array, Module, Tree
 from jbandit.errors import InputError
-from jbandit.policies.choice import least, one_hot
 
 
 class Oracle(Module):

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
+from jbandit.core.choice import MOST_CHOICES, least, once, one_hot, pick
 from jbandit.core.module import Array, derived, param
 from jbandit.errors import InputError
 from jbandit.policies.base import Listed, Policies
-from jbandit.policies.choice import MOST_CHOICES, least, once, one_hot, pick
 from jbandit.policies.examine import check_actions, check_probabilities, clipped
 from jbandit.policies.oracle import ContextSums, Oracle
 

@@ -2,18 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
-from jbandit import envs, learners, policies
-from jbandit.verification.convex_claims import claim
-
-
-def gap_table(gap: float, sharpness: float | None = None) -> envs.Table:
-    """Two contexts, four actions and all 16 policies. In each context one action is better by `gap`."""
-    every_policy = policies.Table(np.indices((4, 4)).reshape(2, 16).T)
-    return envs.Table(
-        0.5 - gap * np.eye(2, 4), policies.Smoothed(sharpness, every_policy) if sharpness else every_policy
-    )
+from jbandit import envs, learners
+from jbandit.verification.instances import claim, gap_table
 
 
 def _hard_table(horizon: int) -> envs.Table:

@@ -12,8 +12,7 @@ from jbandit import learners
 from jbandit.core.module import Tree
 from jbandit.protocol import Learner, Problem, Round
 from jbandit.verification.claim import Claim
-from jbandit.verification.contextual_claims import gap_table
-from jbandit.verification.convex_claims import KINK, SLOPE
+from jbandit.verification.instances import KINK, SLOPE, gap_table
 
 control = functools.partial(Claim, exponent=1 / 2, seeds=32, control=True)
 

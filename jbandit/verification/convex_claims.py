@@ -1,45 +1,12 @@
-"""Claims about static regret on convex losses. The standard instances are on the unit disc, with C = 1."""
+"""Claims about static regret on convex losses."""
 
-import functools
 from typing import Any
 
-import jax.numpy as jnp
-
 from jbandit import envs, learners
-from jbandit.core.module import Array
-from jbandit.domains import Ball, Box, Polytope, Simplex, Unbounded
-from jbandit.verification.claim import Claim
+from jbandit.domains import Box, Polytope, Simplex, Unbounded
+from jbandit.verification.instances import BOWL, DECADES, DISC, KINK, MIX, SLOPE, TARGET, claim
 
-DECADES = (10**3, 10**4, 10**5, 10**6)
-claim = functools.partial(Claim, horizons=DECADES)
-
-DISC, TARGET = Ball(2), [0.5, 0.0]
-KINK = envs.Distance(TARGET, DISC, scale=2 / 3)
-BOWL = envs.Quadratic(TARGET, DISC, scale=1 / 2.25)
-SLOPE = envs.Linear([1.0, 0.0], DISC)
-
-
-class _MixedLoss(envs.losses.SolvedLoss):
-    """The mean of KINK and BOWL: strongly convex, and not smooth."""
-
-    def value(self, target: Array, x: Array) -> Array:
-        distance = jnp.linalg.norm(x - target)
-        return (distance / 1.5 + distance**2 / 2.25) / 2
-
-    def minimizer(self, target: Array, domain: Ball) -> Array:  # type: ignore[override]
-        return domain.project(target)
-
-
-class _Mix(envs.Distance):
-    def family(self) -> _MixedLoss:  # type: ignore[override]
-        return _MixedLoss()
-
-    def known_constants(self, horizon: int) -> dict[str, float]:
-        return {"G": 1.0, "C": 1.0, "alpha": 4 / 9}
-
-
-MIX = _Mix(TARGET, DISC)
-NOISY_KINK = envs.Distance(TARGET, DISC, scale=2 / 3, noise=0.1)
+_NOISY_KINK = envs.Distance(TARGET, DISC, scale=2 / 3, noise=0.1)
 _TRIANGLE = Polytope([[-1, 0], [0, -1], [1, 1]], [0, 0, 1])
 _INTERVAL = Box(0, 1)
 _COSTLY: dict[str, Any] = {"horizons": DECADES[:3], "seeds": 32}  # a round costs √T
@@ -62,13 +29,13 @@ CLAIMS = [
     claim("SCRiBLe, smooth", learners.Scrible(), BOWL, 2 / 3),
     claim("Hazan–Levy, strongly convex and smooth", learners.HazanLevy(), BOWL, 1 / 2),
     claim("two-point FKM, Lipschitz", learners.TwoPointFKM(), KINK, 1 / 2),
-    claim("two-point FKM, noisy", learners.TwoPointFKM(), NOISY_KINK, 3 / 4),
+    claim("two-point FKM, noisy", learners.TwoPointFKM(), _NOISY_KINK, 3 / 4),
     claim("two-point SCRiBLe, Lipschitz", learners.TwoPointScrible(), KINK, 1 / 2),
     claim("two-point SCRiBLe, linear", learners.TwoPointScrible(), SLOPE, 1 / 2),
     claim(
         "two-point SCRiBLe, noisy",
         learners.TwoPointScrible(),
-        NOISY_KINK,
+        _NOISY_KINK,
         3 / 4,
         slow="the bound's √T term still flattens the bound's own slope",
     ),

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from jbandit import envs, learners
-from jbandit.verification import convex_claims
-from jbandit.verification.convex_claims import BOWL, KINK
+from jbandit.verification import instances
+from jbandit.verification.instances import BOWL, KINK
 
-claim = functools.partial(convex_claims.claim, regret="dynamic")
+claim = functools.partial(instances.claim, regret="dynamic")
 
 _ANGLE = 0.3
 _TURN = np.array([[np.cos(_ANGLE), -np.sin(_ANGLE)], [np.sin(_ANGLE), np.cos(_ANGLE)]])

@@ -61,7 +61,7 @@ def judge(claim: Claim, measured: Measurement) -> Verdict:
         measured_high=high,
         bound_slope=bound_slope,
         regret_over_bound=np.fmax.reduce(regret.mean(axis=1) / measured.bound),
-        quantile_over_tail_bound=np.fmax.reduce(tail / measured.tail_bound),
+        quantile_over_tail_bound=float(np.fmax.reduce(tail / measured.tail_bound)),
         regret_over_lower_bound=np.fmin.reduce(regret.mean(axis=1) / measured.lower_bound),
         verdict=verdict,
         why="; ".join(faults) or remark,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from jbandit.analysis import tables
+from jbandit.analysis import formats
 from jbandit.core import checks
 from jbandit.core.files import PathLike, write_text
 from jbandit.engine import machine
@@ -38,8 +38,8 @@ class Verification:
         from jbandit.analysis.figures import finish
         from jbandit.verification import figure
 
-        write_text(Path(folder, "verdicts.csv"), tables.as_csv(self.table()))
-        write_text(Path(folder, "verdicts.md"), tables.as_markdown(self._brief()))
+        write_text(Path(folder, "verdicts.csv"), formats.as_csv(self.table()))
+        write_text(Path(folder, "verdicts.md"), formats.as_markdown(self._brief()))
         finish(figure.overview(self.verdicts), Path(folder, "verdicts.png"))
         finish(figure.panels(self.verdicts, self.measurements), Path(folder, "claims.png"))
 

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 import jbandit as jb
 from jbandit.cli import app
 from jbandit.verification import built_in, controls
-from jbandit.verification.convex_claims import KINK
+from jbandit.verification.instances import KINK
 from jbandit.verification.measure import Measurement
 from jbandit.verification.verdict import judge
 

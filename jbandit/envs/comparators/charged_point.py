@@ -11,7 +11,7 @@ from jbandit.domains.minimize import LARGEST_GAP
 from jbandit.envs.comparators.fixed_point import BestFixedPoint
 from jbandit.envs.comparators.offline import best_sequence
 from jbandit.envs.comparators.replay import BestByReplay
-from jbandit.envs.convex.losses import Loss
+from jbandit.envs.losses import Loss
 from jbandit.geometry.switching import SwitchingCost
 from jbandit.protocol import Hindsight, History, Round
 

@@ -6,7 +6,7 @@ import numpy as np
 from jbandit.core.compiling import jit_for
 from jbandit.core.module import Array, Tree
 from jbandit.domains import Domain
-from jbandit.envs.convex.losses import Loss, SolvedLoss, SummableLoss
+from jbandit.envs.losses import Loss, SolvedLoss, SummableLoss
 from jbandit.protocol import Comparator, Hindsight, History, Round
 
 

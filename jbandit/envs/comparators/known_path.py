@@ -10,8 +10,8 @@ from jax import lax
 
 from jbandit.core.compiling import jit_for, precision
 from jbandit.core.module import Array, Tree
+from jbandit.envs.comparators.moving import Minimizers
 from jbandit.envs.comparators.reference import Reference
-from jbandit.envs.comparators.sequence import Minimizers
 from jbandit.errors import InputError
 from jbandit.geometry.linalg import norm
 from jbandit.protocol import Environment, Round

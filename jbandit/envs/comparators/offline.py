@@ -11,8 +11,8 @@ from jax import lax
 from jbandit.core.compiling import jit_for
 from jbandit.core.module import Array, Tree
 from jbandit.domains.minimize import LARGEST_GAP
-from jbandit.envs.comparators.sequence import concavity, require_convex
-from jbandit.envs.convex.losses import Loss, SolvedLoss
+from jbandit.envs.comparators.moving import concavity, require_convex
+from jbandit.envs.losses import Loss, SolvedLoss
 from jbandit.geometry.chain import Chain, ChainSolution, solve_chain
 from jbandit.geometry.switching import SwitchingCost
 from jbandit.protocol import Comparator, Hindsight, History

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import compiling
+from jbandit.core.choice import pick
 from jbandit.core.module import Array, Tree
 from jbandit.policies import Listed, Policies
-from jbandit.policies.choice import pick
 from jbandit.protocol import Comparator, Draws, Hindsight, History, Round
 
 

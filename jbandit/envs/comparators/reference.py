@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jbandit.core import checks
 from jbandit.core.module import Array, Tree
 from jbandit.domains.minimize import Minimum
-from jbandit.envs.comparators.sequence import Sequence
-from jbandit.envs.convex.losses import Loss
+from jbandit.envs.comparators.moving import Sequence
+from jbandit.envs.losses import Loss
 from jbandit.errors import InputError
 from jbandit.geometry.switching import SwitchingCost
 

@@ -7,23 +7,12 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.envs.comparators.policy import KnownPolicy
-from jbandit.envs.contextual.base import ContextualEnvironment, check_losses, noise_facts
-from jbandit.envs.contextual.scene import Scene, around
+from jbandit.envs.contextual.base import check_losses
+from jbandit.envs.contextual.noisy import NoisyEnvironment
+from jbandit.envs.contextual.scene import Scene
 from jbandit.policies import Constant, Contexts
 from jbandit.protocol import Comparator, Round
 from jbandit.protocol.contextual import ContextualProblem
-
-
-class NoisyEnvironment(ContextualEnvironment):
-    """Losses are Bernoulli, or Gaussian if there is a `noise`, and independent across actions."""
-
-    noise: float | None = param(
-        checks.non_negative, "makes losses Gaussian with this deviation, not Bernoulli", default=None, kw_only=True
-    )
-
-    def tolerates(self, epsilon: float) -> bool:
-        # Gaussian means may be of any size, and float32 can lose small gaps between large ones.
-        return self.noise is None
 
 
 class ArmsEnvironment(NoisyEnvironment):
@@ -37,10 +26,10 @@ class ArmsEnvironment(NoisyEnvironment):
         raise NotImplementedError
 
     def facts(self) -> dict[str, Any]:
-        return noise_facts(self.noise) | {"policies": Constant().over(self.action_count(), Contexts())}
+        return super().facts() | {"policies": Constant().over(self.action_count(), Contexts())}
 
     def reveal(self, state: None, round: Round) -> tuple[Scene, None]:
-        return Scene(None, around(self.means_at(round.t), self.noise, round)), None
+        return self.scene(None, self.means_at(round.t), round), None
 
 
 class Arms(ArmsEnvironment):

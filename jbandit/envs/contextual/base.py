@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from jbandit.core import checks
+from jbandit.core.choice import pick
 from jbandit.core.module import Array, Tree
 from jbandit.domains.actions import Actions
 from jbandit.envs.comparators.policy import BestEachRound, BestInHindsight
 from jbandit.envs.contextual.scene import Scene
 from jbandit.errors import InputError
 from jbandit.policies import Constant
-from jbandit.policies.choice import pick
 from jbandit.protocol import Answer, Comparator, Environment, Feedback, Round
 from jbandit.protocol.contextual import ContextualProblem
 
@@ -54,11 +54,6 @@ class ContextualEnvironment(Environment):
             return Answer(losses, pick(scene.means, play), pick(losses, play))
         loss = scene.losses.at(play)
         return Answer(loss, pick(scene.means, play), loss)
-
-
-def noise_facts(noise: float | None) -> dict[str, Any]:
-    """The facts about losses that are Gaussian with this deviation, or else Bernoulli."""
-    return {"binary": True} if noise is None else {"bounded": False, "noise": noise}
 
 
 def check_losses(owner: str, losses: np.ndarray, noise: float | None = None, cure: str = "") -> None:

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
+from jbandit.core.choice import one_hot
 from jbandit.core.module import Array, derived, param
 from jbandit.envs.comparators.policy import TrueLabels, found_by_oracle
 from jbandit.envs.contextual.base import ContextualEnvironment
@@ -16,7 +17,6 @@ from jbandit.envs.contextual.shuffle import any_row, shuffled
 from jbandit.envs.data_file import FromFile
 from jbandit.errors import InputError
 from jbandit.policies import Contexts, Listed, Policies
-from jbandit.policies.choice import one_hot
 from jbandit.protocol import Comparator, Draws, Round
 
 

@@ -10,10 +10,9 @@ from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
 from jbandit.domains.actions import action_count
 from jbandit.envs.comparators.policy import KnownPolicy
-from jbandit.envs.contextual.arms import NoisyEnvironment
-from jbandit.envs.contextual.base import noise_facts
+from jbandit.envs.contextual.noisy import NoisyEnvironment
 from jbandit.envs.contextual.policy_field import placed, policies_or_shorthand
-from jbandit.envs.contextual.scene import Scene, around
+from jbandit.envs.contextual.scene import Scene
 from jbandit.errors import InputError
 from jbandit.policies import Constant, Contexts, Policies
 from jbandit.protocol import Comparator, Draws, Round
@@ -78,7 +77,7 @@ class LinearPayoffs(NoisyEnvironment):
         if self.fixed and isinstance(self.ready, Constant):
             payoffs = self.actions @ self.theta
             facts |= {"gaps": payoffs - payoffs.min(), "in_hindsight": False}
-        return noise_facts(self.noise) | facts
+        return super().facts() | facts
 
     def static_comparator(self, problem: ContextualProblem) -> Comparator:
         if problem.gaps is None:
@@ -92,4 +91,4 @@ class LinearPayoffs(NoisyEnvironment):
         features = jnp.asarray(self.actions if self.fixed else round.normal.reshape(self.contexts.shape))
         if not self.fixed:
             features *= lax.rsqrt(jnp.sum(features**2, axis=1, keepdims=True))
-        return Scene(features, around(features @ self.theta + self.offset, self.noise, round)), None
+        return self.scene(features, features @ self.theta + self.offset, round), None

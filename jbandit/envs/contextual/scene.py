@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
+from jbandit.core.choice import once, pick
 from jbandit.core.module import Array, Tree
-from jbandit.policies.choice import once, pick
 from jbandit.protocol import Round
 
 
@@ -57,20 +57,11 @@ class Gaussian(NamedTuple):
         return self.deviation * self.round.address.normal(len(self.round.normal) + index).astype(float)
 
 
-Losses = Drawn | Bernoulli | Gaussian
-
-
 class Scene(NamedTuple):
     context: Tree
-    losses: Losses
+    losses: Drawn | Bernoulli | Gaussian
 
     @property
     def means(self) -> Array:
         """Each action's mean loss in this round."""
         return self.losses.means
-
-
-def around(means: Array, noise: Array | None, round: Round) -> Losses:
-    """Gaussian losses if there is a `noise`, and otherwise Bernoulli ones. The round must draw on demand."""
-    means = jnp.asarray(means, float)
-    return Bernoulli(means, round) if noise is None else Gaussian(means, noise, round)

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
 from jbandit.envs.comparators.policy import found_by_oracle
-from jbandit.envs.contextual.arms import NoisyEnvironment
-from jbandit.envs.contextual.base import check_losses, noise_facts
+from jbandit.envs.contextual.base import check_losses
+from jbandit.envs.contextual.noisy import NoisyEnvironment
 from jbandit.envs.contextual.policy_field import placed, policies_or_shorthand
-from jbandit.envs.contextual.scene import Scene, around
+from jbandit.envs.contextual.scene import Scene
 from jbandit.policies import Contexts, Policies
 from jbandit.protocol import Comparator, Draws, Round
 from jbandit.protocol.contextual import ContextualProblem
@@ -41,7 +41,7 @@ class Table(NoisyEnvironment):
 
     def facts(self) -> dict[str, Any]:
         known = {"contexts": self.ready.contexts, "policies": self.ready, "iid": True, "in_hindsight": False}
-        return noise_facts(self.noise) | known
+        return super().facts() | known
 
     def static_comparator(self, problem: ContextualProblem) -> Comparator:
         return found_by_oracle(self.ready, self.ready.contexts.examples, self.losses, "in expectation")
@@ -52,4 +52,4 @@ class Table(NoisyEnvironment):
     def reveal(self, state: None, round: Round) -> tuple[Scene, None]:
         # In float32, so that the precision of a run cannot change the context.
         context = (round.uniform[0].astype(jnp.float32) * len(self.losses)).astype(jnp.int32)
-        return Scene(context, around(jnp.asarray(self.losses)[context], self.noise, round)), None
+        return self.scene(context, jnp.asarray(self.losses)[context], round), None

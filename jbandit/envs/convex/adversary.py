@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jbandit.core import checks
 from jbandit.core.module import Array, Tree, param
 from jbandit.domains import Domain
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.geometry.linalg import unit
 from jbandit.protocol import Draws, Round

@@ -10,11 +10,11 @@ from jbandit.domains import Domain
 from jbandit.envs.comparators.charged_point import ChargedByReplay, ChargedFromSums, WithFirstMove
 from jbandit.envs.comparators.fixed_point import BestFromSums, BestOfOneLoss
 from jbandit.envs.comparators.known_path import PlannedPath
+from jbandit.envs.comparators.moving import Minimizers
 from jbandit.envs.comparators.offline import OfflineOptimum
 from jbandit.envs.comparators.reference import Reference, check_reference
 from jbandit.envs.comparators.replay import BestByReplay
-from jbandit.envs.comparators.sequence import Minimizers
-from jbandit.envs.convex.losses import Linear, Loss, Quadratic, SolvedLoss, SummableLoss
+from jbandit.envs.losses import Linear, Loss, Quadratic, SolvedLoss, SummableLoss
 from jbandit.errors import InputError
 from jbandit.geometry.switching import SwitchingCost, check_norm
 from jbandit.protocol import Answer, Comparator, Draws, Environment, Feedback, Problem, Round

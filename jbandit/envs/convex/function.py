@@ -5,7 +5,7 @@ from collections.abc import Callable
 from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.domains import Domain
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.protocol import Draws, Round
 

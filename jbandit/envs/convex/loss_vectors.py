@@ -5,7 +5,7 @@ from typing import Any
 from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.domains import Domain, Simplex
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.convex.recorded import RecordedMatrix
 from jbandit.errors import InputError
 

@@ -7,7 +7,7 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
 from jbandit.domains import Domain, Simplex
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.convex.recorded import RecordedMatrix
 from jbandit.protocol import Problem
 

@@ -10,7 +10,7 @@ from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
 from jbandit.domains import Ball, Domain, Space, Unbounded
 from jbandit.domains.domain import fill
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.errors import InputError
 from jbandit.protocol import Comparator, Draws, Problem, Round

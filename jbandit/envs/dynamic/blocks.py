@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
 from jbandit.domains import Box, Domain
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.errors import InputError
 from jbandit.protocol import Draws, Feedback, Problem, Round

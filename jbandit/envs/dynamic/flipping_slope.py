@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jbandit.core import checks
 from jbandit.core.module import Array, Tree, derived, param
 from jbandit.domains import Box, Domain
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.envs.dynamic.even_changes import EvenChanges
 from jbandit.protocol import Draws, Round

@@ -12,7 +12,7 @@ from jbandit.core import checks
 from jbandit.core.module import Array, Tree, derived, param
 from jbandit.domains import Domain, Unbounded
 from jbandit.domains.domain import dimension
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.dynamic.tracking import Tracking
 from jbandit.errors import InputError
 from jbandit.protocol import Answer, Draws, Feedback, Problem, Round

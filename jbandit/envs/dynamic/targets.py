@@ -9,7 +9,7 @@ from jbandit.core import checks
 from jbandit.core.module import Array, Tree, derived, param
 from jbandit.domains import Ball, Domain
 from jbandit.domains.domain import dimension
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.dynamic.even_changes import EvenChanges
 from jbandit.envs.dynamic.tracking import Tracking
 from jbandit.errors import InputError

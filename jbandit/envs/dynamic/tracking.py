@@ -6,7 +6,7 @@ import numpy as np
 
 from jbandit.core.module import Array, Tree
 from jbandit.domains import Domain, Unbounded
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.errors import InputError
 from jbandit.protocol import Answer, Draws, Feedback, Round

@@ -9,7 +9,7 @@ from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
 from jbandit.domains import Box, Domain
 from jbandit.envs.convex.base import ConvexEnvironment
-from jbandit.envs.convex.losses import SummableLoss
+from jbandit.envs.losses import SummableLoss
 from jbandit.errors import InputError
 from jbandit.protocol import Draws, Problem, Round
 from jbandit.protocol.informed import InformedProblem, Prior

@@ -9,7 +9,7 @@ from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
 from jbandit.domains import Ball, Box, Domain
 from jbandit.domains.domain import dimension
-from jbandit.envs.convex import losses
+from jbandit.envs import losses
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.protocol import Draws, Feedback, Problem, Round
 

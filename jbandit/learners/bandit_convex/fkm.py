@@ -8,9 +8,9 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import param
 from jbandit.domains import Domain
+from jbandit.learners.bandit_convex.sampling import OnePoint
 from jbandit.learners.gradient.ogd import LOSS_CLASSES, OGD, descent_bound
 from jbandit.learners.parts.composition import Composition
-from jbandit.learners.parts.sampling import OnePoint
 from jbandit.learners.parts.schedules import Decay, step_size
 from jbandit.protocol import Feedback, Problem
 

@@ -9,9 +9,9 @@ from jbandit.core import checks
 from jbandit.core.module import param
 from jbandit.errors import NoBound
 from jbandit.geometry import CustomBarrier
+from jbandit.learners.bandit_convex.sampling import OnePoint
 from jbandit.learners.gradient.barrier_ftrl import BarrierFTRL, barrier_on, ftrl_bound
 from jbandit.learners.parts.composition import Composition
-from jbandit.learners.parts.sampling import OnePoint
 from jbandit.protocol import Feedback, Problem
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import param
 from jbandit.learners.bandit_convex.fkm import kappa, sphere_bound
+from jbandit.learners.bandit_convex.sampling import TwoPoint
 from jbandit.learners.gradient.ogd import OGD
 from jbandit.learners.parts.composition import Composition
-from jbandit.learners.parts.sampling import TwoPoint
 from jbandit.learners.parts.schedules import step_size
 from jbandit.protocol import Feedback, Problem
 

@@ -8,9 +8,9 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import param
 from jbandit.geometry import Barrier, CustomBarrier
+from jbandit.learners.bandit_convex.sampling import TwoPoint, noise_moment
 from jbandit.learners.gradient.barrier_ftrl import BarrierFTRL, barrier_on, complexity, ftrl_bound, ftrl_step
 from jbandit.learners.parts.composition import Composition
-from jbandit.learners.parts.sampling import TwoPoint, noise_moment
 from jbandit.protocol import Feedback, Problem
 
 

@@ -4,9 +4,9 @@ from typing import Any, ClassVar
 
 import jax.numpy as jnp
 
+from jbandit.core.choice import one_hot, pick, sample, smallest
 from jbandit.core.module import Array, derived
 from jbandit.errors import InputError
-from jbandit.policies.choice import one_hot, pick, sample, smallest
 from jbandit.protocol import Draws, Feedback, Learner, Round
 from jbandit.protocol.contextual import ContextualProblem
 

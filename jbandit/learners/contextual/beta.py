@@ -5,8 +5,8 @@ import math
 import jax.numpy as jnp
 from jax import lax
 
+from jbandit.core.choice import pick
 from jbandit.core.module import Array
-from jbandit.policies.choice import pick
 from jbandit.protocol import Round
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
+from jbandit.core.choice import least, one_hot
 from jbandit.core.module import Array
 from jbandit.learners.contextual.base import ActionLearner
-from jbandit.policies.choice import least, one_hot
 from jbandit.protocol import Round
 
 

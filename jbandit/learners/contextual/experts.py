@@ -5,10 +5,10 @@ from typing import Any
 import jax.numpy as jnp
 
 from jbandit.core import checks
+from jbandit.core.choice import sample
 from jbandit.core.module import Array, derived, param
 from jbandit.learners.contextual.base import ActionLearner
 from jbandit.policies import Listed
-from jbandit.policies.choice import sample
 from jbandit.protocol import Draws, Round
 from jbandit.protocol.contextual import ContextualProblem
 

@@ -9,12 +9,12 @@ import numpy as np
 from jax import lax
 
 from jbandit.core import checks
+from jbandit.core.choice import one_hot, pick, sample
 from jbandit.core.compiling import holds_user_code
 from jbandit.core.module import Array, Tree, derived, param
 from jbandit.errors import InputError, NoBound
 from jbandit.learners.contextual.base import ActionLearner
 from jbandit.policies import Oracle, Policies
-from jbandit.policies.choice import one_hot, pick, sample
 from jbandit.protocol import Draws, Feedback, Round
 from jbandit.protocol.contextual import ContextualProblem
 

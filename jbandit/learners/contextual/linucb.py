@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from jbandit.core import checks
+from jbandit.core.choice import least
 from jbandit.core.module import Array, param
 from jbandit.errors import InputError, NoBound
 from jbandit.learners.contextual.ridge import RidgeLearner, practical, widths
-from jbandit.policies.choice import least
 from jbandit.protocol import Round
 from jbandit.protocol.contextual import ContextualProblem
 

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
+from jbandit.core.choice import one_hot, pick
 from jbandit.core.module import Array, param
 from jbandit.errors import InputError
 from jbandit.learners.contextual.base import ActionLearner
-from jbandit.policies.choice import one_hot, pick
 from jbandit.protocol import Round
 from jbandit.protocol.contextual import ContextualProblem
 

@@ -6,10 +6,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
+from jbandit.core.choice import least, one_hot, sample
 from jbandit.core.module import Array, param
 from jbandit.errors import NoBound
 from jbandit.learners.contextual.ridge import RidgeLearner
-from jbandit.policies.choice import least, one_hot, sample
 from jbandit.protocol import Draws, Round
 from jbandit.protocol.contextual import ContextualProblem
 

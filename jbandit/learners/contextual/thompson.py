@@ -4,11 +4,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jbandit.core.choice import least
 from jbandit.core.module import Array
 from jbandit.errors import NoBound
 from jbandit.learners.contextual.beta import beta
 from jbandit.learners.contextual.counting import Counts, IndexLearner
-from jbandit.policies.choice import least
 from jbandit.protocol import Draws, Round
 
 

@@ -11,9 +11,9 @@ from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
 from jbandit.errors import InputError, NoBound
 from jbandit.learners.dynamic.model import Model, ceiling_remarks, check_dynamics, path_ceiling
+from jbandit.learners.gradient.base import GradientLearner
 from jbandit.learners.gradient.eg import EG
 from jbandit.learners.gradient.ogd import OGD, descent_step, tracking_bound
-from jbandit.learners.parts.gradient_learner import GradientLearner
 from jbandit.learners.parts.schedules import step_size
 from jbandit.protocol import Problem, Round
 from jbandit.protocol.problem import REGRETS

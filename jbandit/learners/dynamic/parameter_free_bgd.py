@@ -7,10 +7,10 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import param
 from jbandit.learners.bandit_convex.fkm import FKM, kappa
+from jbandit.learners.bandit_convex.sampling import OnePoint, TwoPoint
 from jbandit.learners.bandit_convex.two_point_fkm import TwoPointFKM
 from jbandit.learners.dynamic.ader import Ader
 from jbandit.learners.parts.composition import Composition
-from jbandit.learners.parts.sampling import OnePoint, TwoPoint
 from jbandit.protocol import Feedback, Problem
 from jbandit.protocol.problem import REGRETS
 

@@ -13,7 +13,7 @@ from jbandit.domains import Domain
 from jbandit.errors import NoBound
 from jbandit.geometry.barrier import Barrier, BarrierPoint
 from jbandit.geometry.newton import CustomBarrier, DifferentiatedBarrier
-from jbandit.learners.parts.gradient_learner import GradientLearner
+from jbandit.learners.gradient.base import GradientLearner
 from jbandit.protocol import Problem, Round
 
 

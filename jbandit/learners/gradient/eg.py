@@ -11,7 +11,7 @@ from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.domains import Simplex
 from jbandit.errors import InputError
-from jbandit.learners.parts.gradient_learner import GradientLearner
+from jbandit.learners.gradient.base import GradientLearner
 from jbandit.protocol import Problem, Round
 
 

@@ -10,7 +10,7 @@ from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.domains import Unbounded
 from jbandit.errors import InputError, NoBound
-from jbandit.learners.parts.gradient_learner import GradientLearner
+from jbandit.learners.gradient.base import GradientLearner
 from jbandit.learners.parts.schedules import Decay, as_decay, step_at, step_size
 from jbandit.protocol import Problem, Round
 from jbandit.protocol.problem import REGRETS

@@ -8,7 +8,7 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.errors import NoBound
-from jbandit.learners.parts.gradient_learner import GradientLearner
+from jbandit.learners.gradient.base import GradientLearner
 from jbandit.protocol import Problem, Round
 
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jbandit.core import checks
 from jbandit.core.module import Array, Tree, param
 from jbandit.errors import InputError
-from jbandit.learners.parts.gradient_learner import GradientLearner
+from jbandit.learners.gradient.base import GradientLearner
 from jbandit.learners.parts.schedules import step_at, step_size
 from jbandit.protocol import Problem, Round
 

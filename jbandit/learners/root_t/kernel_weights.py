@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
+from jbandit.core.choice import once, sample, smallest, total
 from jbandit.core.module import Array, derived, param
 from jbandit.errors import InputError, NoBound
-from jbandit.policies.choice import once, sample, smallest, total
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round
 from jbandit.protocol.informed import InformedProblem
 

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
+from jbandit.core.choice import one_hot, sample, smallest, total
 from jbandit.core.module import Array, derived, param
 from jbandit.errors import InputError, NoBound
 from jbandit.geometry.linalg import epsilon as machine_epsilon
-from jbandit.policies.choice import one_hot, sample, smallest, total
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round
 from jbandit.protocol.informed import InformedProblem, Prior
 

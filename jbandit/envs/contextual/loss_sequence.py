@@ -1,4 +1,4 @@
-"""Adversarial sequences that are fixed in advance."""
+"""A given sequence of losses for each action."""
 
 from typing import Any
 
@@ -109,28 +109,3 @@ class LossSequence(ContextualEnvironment, FromFile):
     def tolerates(self, epsilon: float) -> bool:
         # Sums of other numbers round, and a leader on a given sequence can hang on the last digit.
         return self.features is None and not np.any(self.losses % 0.25)
-
-
-class FTLTrap(ContextualEnvironment):
-    """The sequence that defeats FTL: losses (½, 0), then (0, 1) and (1, 0) by turns.
-
-    The leader loses 1 in every round after the first, and either fixed action loses about T/2.
-    """
-
-    name = "ftl_trap"
-
-    def action_count(self) -> int:
-        return 2
-
-    def facts(self) -> dict[str, Any]:
-        return {"policies": Constant().over(2, Contexts())}
-
-    def draws(self) -> Draws:
-        return Draws()
-
-    def reveal(self, state: None, round: Round) -> tuple[Scene, None]:
-        losses = jnp.where(jnp.arange(2) != round.t % 2, jnp.where(round.t == 1, 0.5, 1.0), 0.0).astype(float)
-        return Scene(None, Drawn(losses, losses)), None
-
-    def tolerates(self, epsilon: float) -> bool:
-        return True

@@ -9,9 +9,9 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import Array, Tree, param
 from jbandit.errors import InputError, MissingConstant
+from jbandit.learners.bandit_convex.estimators import sphere
 from jbandit.learners.gradient.barrier_ftrl import BarrierFTRL
-from jbandit.learners.parts.estimators import sphere
-from jbandit.learners.parts.gradient_learner import GradientLearner
+from jbandit.learners.gradient.base import GradientLearner
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round
 
 

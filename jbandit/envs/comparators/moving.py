@@ -7,7 +7,7 @@ import numpy as np
 
 from jbandit.core.module import Array, Tree
 from jbandit.domains.minimize import LARGEST_GAP, Minimum, generic_point
-from jbandit.envs.convex.losses import Loss, SolvedLoss
+from jbandit.envs.losses import Loss, SolvedLoss
 from jbandit.errors import InputError
 from jbandit.geometry.linalg import norm
 from jbandit.geometry.switching import SwitchingCost

@@ -1,0 +1,49 @@
+"""The horizons and instances that claims share. The convex ones are on the unit disc, with C = 1."""
+
+import functools
+
+import jax.numpy as jnp
+import numpy as np
+
+from jbandit import envs, policies
+from jbandit.core.module import Array
+from jbandit.domains import Ball
+from jbandit.verification.claim import Claim
+
+DECADES = (10**3, 10**4, 10**5, 10**6)
+claim = functools.partial(Claim, horizons=DECADES)
+
+DISC, TARGET = Ball(2), [0.5, 0.0]
+KINK = envs.Distance(TARGET, DISC, scale=2 / 3)
+BOWL = envs.Quadratic(TARGET, DISC, scale=1 / 2.25)
+SLOPE = envs.Linear([1.0, 0.0], DISC)
+
+
+class _MixedLoss(envs.losses.SolvedLoss):
+    """The mean of KINK and BOWL: strongly convex, and not smooth."""
+
+    def value(self, target: Array, x: Array) -> Array:
+        distance = jnp.linalg.norm(x - target)
+        return (distance / 1.5 + distance**2 / 2.25) / 2
+
+    def minimizer(self, target: Array, domain: Ball) -> Array:  # type: ignore[override]
+        return domain.project(target)
+
+
+class _Mix(envs.Distance):
+    def family(self) -> _MixedLoss:  # type: ignore[override]
+        return _MixedLoss()
+
+    def known_constants(self, horizon: int) -> dict[str, float]:
+        return {"G": 1.0, "C": 1.0, "alpha": 4 / 9}
+
+
+MIX = _Mix(TARGET, DISC)
+
+
+def gap_table(gap: float, sharpness: float | None = None) -> envs.Table:
+    """Two contexts, four actions and all 16 policies. In each context one action is better by `gap`."""
+    every_policy = policies.Table(np.indices((4, 4)).reshape(2, 16).T)
+    return envs.Table(
+        0.5 - gap * np.eye(2, 4), policies.Smoothed(sharpness, every_policy) if sharpness else every_policy
+    )
