@@ -11,10 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from jbandit.analysis import figures, rows
-from jbandit.analysis.statistics import interval
+from jbandit.analysis.statistics import CONFIDENCE, interval
 from jbandit.analysis.tables import curve_of
 from jbandit.core import checks
-from jbandit.core.files import PathLike
 from jbandit.errors import InputError
 
 
@@ -35,14 +34,13 @@ class _Series(NamedTuple):
 
 def plot_curves(
     data: xr.Dataset,
-    path: PathLike | None,
     *,
-    statistic: str,
-    scale: str | None,
-    band: Any,
-    bounds: bool,
-    ax: Axes | None,
-    shown: bool,
+    statistic: str = "regret",
+    scale: str | None = None,
+    band: Any = CONFIDENCE,
+    bounds: bool = True,
+    ax: Axes | None = None,
+    shown: bool = False,
 ) -> Figure:
     mean, error = curve_of(data, statistic)
     low, high, band_name = _band(data, statistic, mean, error, band)
@@ -74,9 +72,9 @@ def plot_curves(
     if (high > low).any():
         entries.append((Patch(color="0.3", alpha=0.2, linewidth=0), band_name))
     figures.add_legend(axes, entries, own_figure=ax is None)
-    if ax is None and statistic.endswith("regret"):
-        figure.suptitle(f"Regret against {rows.comparators(data)}", fontsize=11, **figures.PLAIN)
-    return figures.finish(figure, path)
+    if statistic.endswith("regret"):
+        figures.name_comparator(figure, data, own_figure=ax is None)
+    return figure
 
 
 def _band(data: xr.Dataset, statistic: str, mean: np.ndarray, error: np.ndarray, band: Any) -> tuple[Any, Any, str]:

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from jbandit.analysis import rows
 from jbandit.core.files import PathLike, replacing
 
 # Okabe and Ito's colours, then five of Paul Tol's. Markers keep curves apart in grey print too.
@@ -73,8 +75,11 @@ def add_legend(axes: list[Axes], entries: list[tuple[Any, str]], *, own_figure: 
         text.set(text=label, **PLAIN)
 
 
-def finish(figure: Figure, path: PathLike | None) -> Figure:
-    if path is not None:
-        with replacing(path) as scratch:
-            figure.savefig(scratch, dpi=DOTS_PER_INCH, format=scratch.suffix[1:] or "png")
-    return figure
+def name_comparator(figure: Figure, data: xr.Dataset, *, own_figure: bool) -> None:
+    if own_figure:
+        figure.suptitle(f"Regret against {rows.comparators(data)}", fontsize=11, **PLAIN)
+
+
+def save(figure: Figure, path: PathLike) -> None:
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=DOTS_PER_INCH, format=scratch.suffix[1:] or "png")

@@ -9,7 +9,6 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from jbandit.analysis import figures, rows
-from jbandit.core.files import PathLike
 from jbandit.errors import InputError, unknown
 
 _MOST_TICKS, _MOST_ANNOTATED = 12, 144
@@ -22,7 +21,7 @@ def is_two_way_grid(data: xr.Dataset) -> bool:
 
 
 def plot_heatmap(
-    data: xr.Dataset, path: PathLike | None, *, x: str | None, y: str | None, ax: Axes | None, shown: bool
+    data: xr.Dataset, *, x: str | None = None, y: str | None = None, ax: Axes | None = None, shown: bool = False
 ) -> Figure:
     table = rows.keys(data).assign(regret=rows.at_horizon(data, "regret_mean"))
     varying = rows.varying(data)
@@ -67,7 +66,7 @@ def plot_heatmap(
     panel.set_title(
         f"{table['learner'][0]}: regret against {data['comparator'].values[0]}", fontsize=10, **figures.PLAIN
     )
-    return figures.finish(figure, path)
+    return figure
 
 
 def _short(value: float | str) -> str:

@@ -15,6 +15,7 @@ _CAUSES = {
     Failure.NEWTON_UNCONVERGED: "Newton's method did not converge (try a smaller eta)",
     Failure.COMPARATOR_UNSOLVED: "the best point in hindsight could not be certified (is the loss finite and convex?)",
 }
+_HEAVY_TAIL = "a few runs carry most of the variance, so the interval covers less than it says. Use more seeds"
 _MOST_NAMED_ROWS = 4
 
 
@@ -33,9 +34,7 @@ def cautions(data: xr.Dataset) -> list[str]:
     about: dict[str, list[str]] = defaultdict(list)
     for index, name in enumerate(rows.names(data)):
         if is_heavy_tailed(data["final_regret"].values[index]):
-            about[
-                "a few runs carry most of the variance, so the interval covers less than it says. Use more seeds"
-            ].append(name)
+            about[_HEAVY_TAIL].append(name)
         if not data["precision_is_safe"].values[index]:
             about["float32 was forced, and is not known to be accurate here"].append(name)
         for remark in data["remarks"].values[index].splitlines():

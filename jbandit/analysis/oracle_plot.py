@@ -11,7 +11,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 
 from jbandit.analysis import figures, rows, tables
-from jbandit.core.files import PathLike
 from jbandit.errors import InputError
 
 
@@ -19,11 +18,11 @@ def counts_oracle_calls(data: xr.Dataset) -> bool:
     return "oracle_calls_mean" in data and bool(data["oracle_calls_mean"].notnull().any())
 
 
-def plot_oracle_calls(data: xr.Dataset, path: PathLike | None, *, ax: Axes | None, shown: bool) -> Figure:
+def plot_oracle_calls(data: xr.Dataset, *, ax: Axes | None = None, shown: bool = False) -> Figure:
     """A point for each row, with its 95% interval. Lines join horizons, and learners with no oracle stand at 0."""
     if not counts_oracle_calls(data):
         raise InputError("No learner in this result calls an oracle. Add one such as lazy_ftl or epsilon_greedy.")
-    table = tables.summary(data, 0.95)
+    table = tables.summary(data)
     figure, (panel,) = figures.canvas(ax, 1, (6.4, 4), shown=shown)
     # Rows that differ only in their horizon form a path.
     keys = ["learner", *rows.swept(data)]
@@ -45,9 +44,8 @@ def plot_oracle_calls(data: xr.Dataset, path: PathLike | None, *, ax: Axes | Non
 
     entries: list[tuple[Any, str]] = [(handle, name) for name, handle in handles.items()]
     figures.add_legend([panel], entries, own_figure=ax is None)
-    if ax is None:
-        figure.suptitle(f"Regret against {rows.comparators(data)}", fontsize=11, **figures.PLAIN)
-    return figures.finish(figure, path)
+    figures.name_comparator(figure, data, own_figure=ax is None)
+    return figure
 
 
 def _draw(ax: Axes, own: pd.DataFrame, index: int) -> Line2D:

@@ -1,24 +1,23 @@
 """Exponents of final regret in the horizon, or in a size of the problem."""
 
 import contextlib
-import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from jbandit.analysis import rows
-from jbandit.analysis.statistics import interval
+from jbandit.analysis.statistics import CONFIDENCE, interval
 from jbandit.errors import InputError, unknown
 
 _RESAMPLES = 1000
 
 
-class Series(NamedTuple):
+class Scaling(NamedTuple):
     """Rows that differ only in the quantity that is scaled, in its order."""
 
-    keys: dict[str, object]
+    keys: dict[str, Any]
     rows: np.ndarray
     x: np.ndarray
 
@@ -26,14 +25,14 @@ class Series(NamedTuple):
 def default_over(data: xr.Dataset) -> str | None:
     """What the study scales over, if these rows still vary in it."""
     with contextlib.suppress(InputError):
-        return series_over(data, None)[0] if data.attrs["scaling"] else None
+        return scalings_over(data, None)[0] if data.attrs["scaling"] else None
     return None
 
 
-def series_over(data: xr.Dataset, over: str | None) -> tuple[str, list[Series]]:
+def scalings_over(data: xr.Dataset, over: str | None) -> tuple[str, list[Scaling]]:
     over = over or data.attrs["scaling"] or "horizon"
     table = rows.keys(data)
-    sizes = pd.DataFrame([json.loads(text)["constants"] for text in data["settings"].values])
+    sizes = pd.DataFrame([each["constants"] for each in rows.settings(data)])
     quantities = pd.concat([table.select_dtypes("number"), sizes.drop(columns=table.columns, errors="ignore")], axis=1)
     if over not in quantities:
         raise unknown("quantity to scale over", over, quantities.columns)
@@ -45,23 +44,22 @@ def series_over(data: xr.Dataset, over: str | None) -> tuple[str, list[Series]]:
         for values, group in own.groupby(others, dropna=False, sort=False):
             order = x[group.index].sort_values()
             if order.nunique() > 1:
-                found.append(
-                    Series(dict(zip(others, values, strict=True)), order.index.to_numpy(), order.to_numpy(float))
-                )
+                keys = dict(zip(others, values, strict=True))
+                found.append(Scaling(keys, order.index.to_numpy(), order.to_numpy(float)))
     if not found:
         raise InputError(f"A rate needs rows with two or more positive values of {over}. Sweep it.")
     return over, found
 
 
-def rates(data: xr.Dataset, over: str | None, confidence: float) -> pd.DataFrame:
-    over, found = series_over(data, over)
+def rates(data: xr.Dataset, over: str | None, confidence: float = CONFIDENCE) -> pd.DataFrame:
+    over, found = scalings_over(data, over)
     regret, bounds, fits = rows.per_run(data, "regret"), rows.at_horizon(data, "bound"), []
-    for series in found:
-        exponent, error = fit_exponent(series.x, regret[series.rows])
+    for scaling in found:
+        exponent, error = fit_exponent(scaling.x, regret[scaling.rows])
         low, high = interval(exponent, error, data.sizes["run"], confidence)
         measured = {"exponent": exponent, "exponent_se": error, "exponent_low": low, "exponent_high": high}
-        fits.append({"over": over} | measured | {"bound_exponent": float(slope(series.x, bounds[series.rows]))})
-    return pd.concat([pd.DataFrame([series.keys for series in found]), pd.DataFrame(fits)], axis=1)
+        fits.append({"over": over} | measured | {"bound_exponent": float(slope(scaling.x, bounds[scaling.rows]))})
+    return pd.concat([pd.DataFrame([scaling.keys for scaling in found]), pd.DataFrame(fits)], axis=1)
 
 
 def slope(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 from collections.abc import Iterator
 from html import escape
 
@@ -40,8 +39,8 @@ def render(data: xr.Dataset, regret_png: bytes | None) -> str:
 
 
 def _body(data: xr.Dataset, regret_png: bytes | None) -> Iterator[str]:
-    settings = [json.loads(text) for text in data["settings"].values]
-    summary = tables.summary(data, 0.95)
+    settings = rows.settings(data)
+    summary = tables.summary(data)
     yield f"<h1>Regret on {escape(settings[0]['environment']['name'])}</h1>"
     yield _paragraph(
         f"{data.sizes['run']:,} runs of each row, with seed {data.attrs['seed']}. "
@@ -50,16 +49,13 @@ def _body(data: xr.Dataset, regret_png: bytes | None) -> Iterator[str]:
     )
     yield from (f'<p class="failed">{escape(message)}</p>' for message in notes.failures(data)[:_MOST_TABLE_ROWS])
     yield from (_paragraph(f"Data: {found}.") for found in dict.fromkeys(data["data_found"].values) if found)
-    if regret_png is None:
-        options = {"statistic": "regret", "scale": None, "band": 0.95, "bounds": True, "ax": None, "shown": False}
-        regret_png = _png(plot_curves(data, None, **options))  # type: ignore[arg-type]
-    yield _image(regret_png, "Regret against the round")
+    yield _image(regret_png or _png(plot_curves(data)), "Regret against the round")
     yield from (_image(_png(figure), caption) for caption, figure in _figures(data))
     yield "<h2>Summary</h2>" + _table(summary.drop(columns=["seeds", "comparator"]))
-    yield ("<ul>" + "".join(f"<li>{escape(note)}</li>" for note in notes.cautions(data)[:_MOST_TABLE_ROWS]) + "</ul>")
+    yield "<ul>" + "".join(f"<li>{escape(note)}</li>" for note in notes.cautions(data)[:_MOST_TABLE_ROWS]) + "</ul>"
     if over := rates.default_over(data):
-        yield "<h2>Rates</h2>" + _table(rates.rates(data, over, 0.95))
-        yield _image(_png(plot_scaling(data, None, over=over, ax=None, shown=False)), f"Final regret against {over}")
+        yield "<h2>Rates</h2>" + _table(rates.rates(data, over))
+        yield _image(_png(plot_scaling(data, over=over)), f"Final regret against {over}")
     if data.sizes["run"] > 1:
         yield from _spread(data)
     yield "<h2>Values used</h2>"
@@ -81,16 +77,13 @@ def _body(data: xr.Dataset, regret_png: bytes | None) -> Iterator[str]:
 
 def _figures(data: xr.Dataset) -> Iterator[tuple[str, Figure]]:
     if counts_oracle_calls(data):
-        yield "Final regret against oracle calls", plot_oracle_calls(data, None, ax=None, shown=False)
+        yield "Final regret against oracle calls", plot_oracle_calls(data)
     if can_plot_tracking(data):
-        yield "The first run's plays against the target", plot_tracking(data, None, shown=False)
+        yield "The first run's plays against the target", plot_tracking(data)
     for label in dict.fromkeys(data["learner"].values):
         own = data.isel(row=data["learner"].values == label)
         if is_two_way_grid(own):
-            yield (
-                f"Final regret of {label} over its grid",
-                plot_heatmap(own, None, x=None, y=None, ax=None, shown=False),
-            )
+            yield f"Final regret of {label} over its grid", plot_heatmap(own)
 
 
 def _spread(data: xr.Dataset) -> Iterator[str]:
@@ -101,19 +94,14 @@ def _spread(data: xr.Dataset) -> Iterator[str]:
         yield _paragraph(
             "Realised regret counts the noise. A high-probability theorem's tail_bound is on its 95% quantile."
         )
-        yield _table(
-            tables.quantiles(data, (0.5, 0.9, 0.95, 0.99), "realised_regret").assign(
-                tail_bound=data["tail_bound"].values
-            )
-        )
+        quantiles = tables.quantiles(data, (0.5, 0.9, 0.95, 0.99), "realised_regret")
+        yield _table(quantiles.assign(tail_bound=data["tail_bound"].values))
     first = rows.keys(data).iloc[0].dropna()
-    baseline = {key: value for key, value in first.items() if key != "horizon" and not key.startswith("env.")}
-    differences = tables.differences(data, baseline, 0.95)
+    baseline = {key: value for key, value in first.items() if not rows.sets_problem(key)}
+    differences = tables.differences(data, baseline)
     if len(differences):
         yield "<h2>Paired differences</h2>"
-        name = ", ".join(
-            as_text(value) if key == "learner" else f"{key} = {as_text(value)}" for key, value in baseline.items()
-        )
+        name = rows.name_of(baseline)
         yield _paragraph(f"Each row's regret less that of {name}, run by run on the same random sequences.")
         yield _table(differences)
 

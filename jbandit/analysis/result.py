@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import html
-import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from jbandit.analysis import formats, notes, rates, rows, storage, tables
+from jbandit.analysis.statistics import CONFIDENCE
 from jbandit.core.files import PathLike, write_text
 
 if TYPE_CHECKING:  # matplotlib is imported by the first plot
@@ -34,11 +34,11 @@ class Result:
         """The rows with these values, as in `sel(learner="fkm", eta=[0.1, 0.3], env_noise=0.1)`."""
         return Result(self.data.isel(row=rows.matching(self.data, values)))
 
-    def summary(self, confidence: float = 0.95) -> pd.DataFrame:
+    def summary(self, confidence: float = CONFIDENCE) -> pd.DataFrame:
         """Final loss and regret, with an interval for the mean regret and the theorem's bound."""
         return tables.summary(self.data, confidence)
 
-    def curves(self, statistic: str = "regret", confidence: float = 0.95) -> pd.DataFrame:
+    def curves(self, statistic: str = "regret", confidence: float = CONFIDENCE) -> pd.DataFrame:
         """The mean of regret or a recorded statistic at each checkpoint, with pointwise intervals."""
         return tables.curves(self.data, statistic, confidence)
 
@@ -46,14 +46,14 @@ class Result:
         """Quantiles of a final value over all runs."""
         return tables.quantiles(self.data, levels, statistic)
 
-    def differences(self, learner: str, confidence: float = 0.95, **values: Any) -> pd.DataFrame:
+    def differences(self, learner: str, confidence: float = CONFIDENCE, **values: Any) -> pd.DataFrame:
         """Each row's final regret less a baseline's on the same problem, paired run by run.
 
         The baseline is `learner`, at the grid point that `values` pick.
         """
         return tables.differences(self.data, {"learner": learner, **values}, confidence)
 
-    def rates(self, over: str | None = None, confidence: float = 0.95) -> pd.DataFrame:
+    def rates(self, over: str | None = None, confidence: float = CONFIDENCE) -> pd.DataFrame:
         """The exponent of mean final regret in `over`, with a bootstrap interval and the bound's own exponent.
 
         `over` is "horizon", a swept column, or a size of the problem: "dim", "K", "N", "M", "V" or "P".
@@ -62,7 +62,7 @@ class Result:
 
     def settings(self) -> list[dict[str, Any]]:
         """For each row, the learner's values with defaults filled in, the environment and its constants."""
-        return [json.loads(text) for text in self.data["settings"].values]
+        return rows.settings(self.data)
 
     def failures(self) -> list[str]:
         """A message for each row in which runs failed."""
@@ -78,7 +78,7 @@ class Result:
         *,
         statistic: str = "regret",
         scale: str | None = None,
-        band: float | tuple[float, float] | None = 0.95,
+        band: float | tuple[float, float] | None = CONFIDENCE,
         bounds: bool = True,
         ax: Axes | None = None,
     ) -> Figure:
@@ -93,9 +93,7 @@ class Result:
         """
         from jbandit.analysis.curve_plot import plot_curves
 
-        return plot_curves(
-            self.data, path, statistic=statistic, scale=scale, band=band, bounds=bounds, ax=ax, shown=path is None
-        )
+        return self._drawn(plot_curves, path, statistic=statistic, scale=scale, band=band, bounds=bounds, ax=ax)
 
     def heatmap(
         self, path: PathLike | None = None, *, x: str | None = None, y: str | None = None, ax: Axes | None = None
@@ -103,19 +101,19 @@ class Result:
         """Plot one learner's final regret over a two-way grid, with the lowest cell outlined."""
         from jbandit.analysis.heatmap import plot_heatmap
 
-        return plot_heatmap(self.data, path, x=x, y=y, ax=ax, shown=path is None)
+        return self._drawn(plot_heatmap, path, x=x, y=y, ax=ax)
 
     def plot_scaling(self, path: PathLike | None = None, *, over: str | None = None, ax: Axes | None = None) -> Figure:
         """Plot final regret against `over` on log axes, with slopes and bounds."""
         from jbandit.analysis.scaling_plot import plot_scaling
 
-        return plot_scaling(self.data, path, over=over, ax=ax, shown=path is None)
+        return self._drawn(plot_scaling, path, over=over, ax=ax)
 
     def plot_oracle_calls(self, path: PathLike | None = None, *, ax: Axes | None = None) -> Figure:
         """Plot final regret against the number of oracle calls."""
         from jbandit.analysis.oracle_plot import plot_oracle_calls
 
-        return plot_oracle_calls(self.data, path, ax=ax, shown=path is None)
+        return self._drawn(plot_oracle_calls, path, ax=ax)
 
     def plot_tracking(
         self, path: PathLike | None = None, *, run: int = 0, coordinate: int = 0, ax: Axes | None = None
@@ -123,7 +121,7 @@ class Result:
         """Plot one run's plays against the target, with restarts marked. It needs record=["play", "target"]."""
         from jbandit.analysis.tracking_plot import plot_tracking
 
-        return plot_tracking(self.data, path, run=run, coordinate=coordinate, ax=ax, shown=path is None)
+        return self._drawn(plot_tracking, path, run=run, coordinate=coordinate, ax=ax)
 
     def report(self, path: PathLike) -> None:
         """Write an HTML report that needs no other file."""
@@ -164,13 +162,23 @@ class Result:
         return tables.trajectory(self.data)
 
     def __repr__(self) -> str:
-        table = self._brief().to_string(index=False, max_rows=60)
-        return "\n".join([table, f"Regret is against {rows.comparators(self.data)}.", *self.notes()[:10]])
+        return "\n".join([self._brief().to_string(index=False, max_rows=60), *self._footnotes()])
 
     def _repr_html_(self) -> str:
-        remarks = [f"Regret is against {rows.comparators(self.data)}.", *self.notes()[:10]]
         table = self._brief().to_html(index=False, border=0, max_rows=60)
-        return table + "".join(f"<p><small>{html.escape(remark)}</small></p>" for remark in remarks)
+        return table + "".join(f"<p><small>{html.escape(note)}</small></p>" for note in self._footnotes())
+
+    def _drawn(self, plot: Callable[..., Figure], path: PathLike | None, **options: Any) -> Figure:
+        """A plot that is saved if there is a path, and otherwise handed to pyplot to be shown."""
+        from jbandit.analysis.figures import save
+
+        figure = plot(self.data, shown=path is None, **options)
+        if path is not None:
+            save(figure, path)
+        return figure
+
+    def _footnotes(self) -> list[str]:
+        return [f"Regret is against {rows.comparators(self.data)}.", *self.notes()[:10]]
 
     def _brief(self) -> pd.DataFrame:
         return formats.as_cells(self.summary().drop(columns="comparator"))

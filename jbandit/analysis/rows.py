@@ -1,7 +1,7 @@
 """Naming and picking the rows of a result's dataset."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,11 +32,22 @@ def names(data: xr.Dataset) -> list[str]:
     """A name for each row, such as "fkm, delta = 0.1"."""
     shown = swept(data) + [key for key in varying(data) if key == "horizon"]
 
-    def name(row: dict[str, Any]) -> str:
-        pairs = [f"{'T' if key == 'horizon' else key} = {as_text(row[key])}" for key in shown if pd.notna(row[key])]
-        return ", ".join([row["learner"], *pairs])
+    return [name_of({key: row[key] for key in ("learner", *shown)}) for row in keys(data).to_dict("records")]
 
-    return [name(row) for row in keys(data).to_dict("records")]
+
+def name_of(values: Mapping[str, Any]) -> str:
+    """The name of the rows with these keys' values."""
+    pairs = [(key, as_text(value)) for key, value in values.items() if key != "learner" and pd.notna(value)]
+    return ", ".join([values["learner"], *(f"{'T' if key == 'horizon' else key} = {text}" for key, text in pairs)])
+
+
+def settings(data: xr.Dataset) -> list[dict[str, Any]]:
+    return [json.loads(text) for text in data["settings"].values]
+
+
+def sets_problem(key: str) -> bool:
+    """Whether a key belongs to the problem, not to the learner."""
+    return key == "horizon" or key.startswith("env.")
 
 
 def comparators(data: xr.Dataset) -> str:
@@ -47,8 +58,7 @@ def comparators(data: xr.Dataset) -> str:
 def problems(data: xr.Dataset) -> np.ndarray:
     """A number for each row, shared by the rows that have the same environment and horizon."""
     table = keys(data)
-    shared = [key for key in table if key == "horizon" or key.startswith("env.")]
-    return table.groupby(shared, dropna=False, sort=False).ngroup().to_numpy()
+    return table.groupby(list(filter(sets_problem, table)), dropna=False, sort=False).ngroup().to_numpy()
 
 
 def matching(data: xr.Dataset, wanted: dict[str, Any]) -> np.ndarray:

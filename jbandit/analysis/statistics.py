@@ -8,11 +8,12 @@ from scipy.special import stdtrit
 
 from jbandit.core import checks
 
+CONFIDENCE = 0.95
 TAIL_RISK = 0.05  # results hold the high-probability bound that fails at most this often
 _FEW_RUNS_SHARE, _LEAST_RUNS_TO_JUDGE = 0.02, 20
 
 
-def interval(mean: Any, error: Any, runs: int, confidence: float) -> tuple[Any, Any]:
+def interval(mean: Any, error: Any, runs: int, confidence: float = CONFIDENCE) -> tuple[Any, Any]:
     """The Student-t interval for a mean with this standard error."""
     checks.checked("confidence", checks.number("between 0 and 1", lambda level: 0 < level < 1), confidence)
     reach = stdtrit(runs - 1, (1 + confidence) / 2) * error

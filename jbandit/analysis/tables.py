@@ -8,14 +8,14 @@ import pandas as pd
 import xarray as xr
 
 from jbandit.analysis import rows
-from jbandit.analysis.statistics import interval, standard_error
+from jbandit.analysis.statistics import CONFIDENCE, interval, standard_error
 from jbandit.core import checks
 from jbandit.errors import InputError, unknown
 
 _DRIFT = ("path_length", "model_path_length", "variation")
 
 
-def summary(data: xr.Dataset, confidence: float) -> pd.DataFrame:
+def summary(data: xr.Dataset, confidence: float = CONFIDENCE) -> pd.DataFrame:
     table, seeds = rows.keys(data), data.sizes["run"]
     table.insert(2, "seeds", seeds)
     mean, error = rows.at_horizon(data, "regret_mean"), rows.at_horizon(data, "regret_se")
@@ -36,7 +36,7 @@ def summary(data: xr.Dataset, confidence: float) -> pd.DataFrame:
     )
 
 
-def curves(data: xr.Dataset, statistic: str, confidence: float) -> pd.DataFrame:
+def curves(data: xr.Dataset, statistic: str, confidence: float = CONFIDENCE) -> pd.DataFrame:
     mean, error = curve_of(data, statistic)
     low, high = interval(mean, error, data.sizes["run"], confidence)
     row, checkpoint = np.nonzero(data["round"].notnull().values)
@@ -72,14 +72,14 @@ def quantiles(data: xr.Dataset, levels: Sequence[float], statistic: str) -> pd.D
     return rows.keys(data).assign(**{f"{100 * level:g}%": each for level, each in zip(levels, values, strict=True)})
 
 
-def differences(data: xr.Dataset, baseline: dict[str, Any], confidence: float) -> pd.DataFrame:
+def differences(data: xr.Dataset, baseline: dict[str, Any], confidence: float = CONFIDENCE) -> pd.DataFrame:
     problems, chosen = rows.problems(data), rows.matching(data, baseline)
     # A row that does not sweep a parameter is meant, where the parameter is not named.
-    unnamed = [key for key in rows.swept(data) if key not in baseline and not key.startswith("env.")]
+    unnamed = [key for key in rows.swept(data) if key not in baseline and not rows.sets_problem(key)]
     plain = chosen[rows.keys(data).iloc[chosen][unnamed].isna().all(axis=1).to_numpy(bool)]
     chosen = plain if len(plain) else chosen
     if len(set(problems[chosen])) < len(chosen):
-        open_keys = [key for key in rows.varying(data.isel(row=chosen)) if key != "horizon" and key[:4] != "env."]
+        open_keys = [key for key in rows.varying(data.isel(row=chosen)) if not rows.sets_problem(key)]
         raise InputError(
             f"The baseline matches several rows of one problem. Also give its {' and '.join(open_keys) or 'learner'}."
         )

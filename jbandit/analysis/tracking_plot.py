@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from jbandit.analysis import figures, rows
 from jbandit.core import checks
-from jbandit.core.files import PathLike
 from jbandit.errors import InputError
 
 _MOST_PANELS = 12
@@ -24,7 +23,7 @@ def can_plot_tracking(data: xr.Dataset) -> bool:
 
 
 def plot_tracking(
-    data: xr.Dataset, path: PathLike | None, *, run: int = 0, coordinate: int = 0, ax: Axes | None = None, shown: bool
+    data: xr.Dataset, *, run: int = 0, coordinate: int = 0, ax: Axes | None = None, shown: bool = False
 ) -> Figure:
     """A panel for each row. Between checkpoints, restarts are marked at the next one."""
     plays, targets = _recorded(data, run, coordinate, 1 if ax is not None else _MOST_PANELS)
@@ -50,7 +49,7 @@ def plot_tracking(
     if restarts.any():
         entries.append((figures.key_line(**_RESTART_STYLE), "restart"))
     figures.add_legend(axes, entries, own_figure=ax is None)
-    return figures.finish(figure, path)
+    return figure
 
 
 def _recorded(data: xr.Dataset, run: int, coordinate: int, most_rows: int) -> list[np.ndarray]:

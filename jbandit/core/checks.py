@@ -129,15 +129,16 @@ class FileOr:
 class Part:
     """A nested module of the class `base`, which a study file writes as a table with a `name`.
 
-    Other values go to `otherwise`, if there is one.
+    It must `then` pass that check too. Other values go to `otherwise`, if there is one.
     """
 
     base: Any
     otherwise: Check | None = None
+    then: Check | None = None
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, self.base):
-            return value
+            return value if self.then is None else self.then(value)
         if self.otherwise is None:
             raise refusal(f"a {self.base.__name__}", value)
         return self.otherwise(value)

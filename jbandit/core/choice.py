@@ -42,7 +42,7 @@ def sample(weights: Array, uniform: Array) -> Array:
     """
     count = len(weights)
     if count > MOST_CHOICES:
-        raise InputError(f"{count:,} policies are too many to draw from. The limit is {MOST_CHOICES:,}.")
+        raise InputError(f"{count:,} choices are too many to draw from. The limit is {MOST_CHOICES:,}.")
     if count <= _BRANCHES:
         return _search(weights, uniform)[0]
     size = max(-(-count // _BRANCHES), _BRANCHES // 2)
@@ -59,6 +59,11 @@ def least(values: Array, uniform: Array) -> Array:
 def smallest(values: Array) -> Array:
     """`jnp.min`, in stages: XLA's own way with a long axis is slow on the CPU."""
     return jnp.min(values) if len(values) <= _LONGEST_REDUCED else smallest(once(_groups(values, jnp.inf).min(axis=1)))
+
+
+def behind_leader(totals: Array) -> Array:
+    """Each total less the least, which keeps the good ones small and accurate."""
+    return totals - smallest(totals)
 
 
 def total(values: Array) -> Array:

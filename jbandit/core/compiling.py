@@ -11,6 +11,7 @@ import numpy as np
 
 from jbandit.core.module import Grid, Module, is_built_in
 
+FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,
     # YNNPACK's reductions over a few rows are several times slower than XLA's fused loops.

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 import uuid
 import zipfile
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from typing import Any
 import numpy as np
 
 PathLike = str | os.PathLike[str]
+_SCRATCH = ".partial-"
+_SECONDS_TO_WRITE = 3600
 
 
 @contextlib.contextmanager
@@ -18,7 +21,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` only once it has been written."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    scratch = target.with_name(f"{_SCRATCH}{uuid.uuid4().hex}{target.suffix}")
     try:
         yield scratch
         with scratch.open("rb+") as file:
@@ -26,6 +29,14 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Delete the scratch files that killed processes left. A recent one may still be being written."""
+    for scratch in folder.glob(f"{_SCRATCH}{'[0-9a-f]' * 32}*"):
+        with contextlib.suppress(OSError):
+            if time.time() - scratch.stat().st_mtime > _SECONDS_TO_WRITE:
+                scratch.unlink()
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias, dataclass_transform
 
 import jax
 
-from jbandit.errors import InputError, unknown
+from jbandit.errors import InputError, concerning, unknown
 
 # A number or array: NumPy float64 while a study is set up, traced inside the compiled loop.
 Array: TypeAlias = Any
@@ -70,10 +70,11 @@ class Module:
         for key, field in self.parameters().items():
             self._set(**{key: self._checked(field, getattr(self, key))})
         if not has_grid(self) and not any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(self)):
-            self._set(**self.prepare())
+            with concerning(self.title()):
+                self._set(**self.prepare())
 
     def prepare(self) -> dict[str, Any]:
-        """Check the fields against each other, and return the derived ones."""
+        """Check the fields against each other, and return the derived ones. Its errors get the module's name."""
         return {}
 
     def evolve(self, **changes: Any) -> Self:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,18 +17,12 @@ from jbandit.data.table import read_table
 from jbandit.errors import InputError
 
 
-def read_matrix(
-    path: PathLike,
-    *,
-    variable: str | None = None,
-    sep: str | None = None,
-    header: bool | None = None,
-    decimal: str | None = None,
-    date_format: str | None = None,
-    ignore: Keys = (),
-) -> np.ndarray:
-    """A finite float64 array of rounds by coordinates, from `.mat`, `.npy` or delimited text."""
-    return Matrix.read(path, variable, sep, header, decimal, date_format, ignore).values
+def read_matrix(path: PathLike, **options: Any) -> np.ndarray:
+    """A finite float64 array of rounds by coordinates, from `.mat`, `.npy` or delimited text.
+
+    The `options` are those of `Matrix.read`.
+    """
+    return Matrix.read(path, **options).values
 
 
 @dataclass(frozen=True)
@@ -45,12 +40,13 @@ class Matrix:
     def read(
         cls,
         path: PathLike,
-        variable: str | None,
-        sep: str | None,
-        header: bool | None,
-        decimal: str | None,
-        date_format: str | None,
-        ignore: Keys,
+        *,
+        variable: str | None = None,
+        sep: str | None = None,
+        header: bool | None = None,
+        decimal: str | None = None,
+        date_format: str | None = None,
+        ignore: Keys = (),
     ) -> "Matrix":
         suffix = Path(path).suffix.lower()
         if variable is not None and suffix != ".mat":

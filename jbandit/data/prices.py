@@ -1,10 +1,11 @@
 """Price relatives: each day's price over that of the day before, days by assets."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jbandit.core.files import PathLike
-from jbandit.data.column import Keys
 from jbandit.data.matrix import Matrix
 from jbandit.errors import InputError, unknown
 
@@ -13,23 +14,13 @@ _QUOTE_FIELDS = {"open", "high", "low", "close", "volume"}
 _RETURNS_ADVICE = "If these are returns, add 1 to each (or exponentiate log returns)."
 
 
-def read_relatives(
-    path: PathLike,
-    *,
-    kind: str | None = None,
-    variable: str | None = None,
-    sep: str | None = None,
-    header: bool | None = None,
-    decimal: str | None = None,
-    date_format: str | None = None,
-    ignore: Keys = (),
-) -> np.ndarray:
+def read_relatives(path: PathLike, *, kind: str | None = None, **options: Any) -> np.ndarray:
     """Positive float64 relatives, oldest day first, from `.mat`, `.npy` or delimited text.
 
     `kind` says whether the file holds "relatives" or "prices", which give one row fewer.
-    It may be left out where the numbers make that clear.
+    It may be left out where the numbers make that clear. The `options` are those of `Matrix.read`.
     """
-    return _relatives(Matrix.read(path, variable, sep, header, decimal, date_format, ignore), kind)
+    return _relatives(Matrix.read(path, **options), kind)
 
 
 def as_relatives(array: ArrayLike, kind: str | None = None) -> np.ndarray:

@@ -23,7 +23,7 @@ class Ball(Domain):
 
     def prepare(self) -> dict[str, Array]:
         sizes = {"inner_radius": self.radius, "outer_radius": self.radius, "diameter": 2 * self.radius}
-        return {"center": fill(self.name, "center", self.center, self.dim), **sizes}
+        return {"center": fill("center", self.center, self.dim), **sizes}
 
     def excess(self, x: Array) -> Array:
         return (dot(x - self.center, x - self.center) / self.radius - self.radius) / 2

@@ -23,10 +23,10 @@ class Box(Domain):
 
     def prepare(self) -> dict[str, Array]:
         dim = self.dim or max(self.low.size, self.high.size)
-        low, high = fill(self.name, "low", self.low, dim), fill(self.name, "high", self.high, dim)
+        low, high = fill("low", self.low, dim), fill("high", self.high, dim)
         if np.any(low >= high):
             at = np.argmax(low >= high)
-            raise InputError(f"box: low must be below high, but index {at} has {low[at]:g} and {high[at]:g}.")
+            raise InputError(f"low must be below high, but index {at} has {low[at]:g} and {high[at]:g}.")
         diameter = float(np.linalg.norm(high - low))
         sizes = {"inner_radius": float(min(high - low)) / 2, "outer_radius": diameter / 2, "diameter": diameter}
         return {"low": low, "high": high, "center": (low + high) / 2, **sizes}

@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
@@ -55,6 +57,10 @@ class Domain(Space):
         """Map a vector of `degrees` numbers isometrically to a direction within the domain's plane."""
         return u
 
+    def basis(self) -> Array:
+        """Orthonormal columns that span the domain's plane."""
+        return jax.vmap(self.embed, out_axes=1)(jnp.eye(self.degrees))
+
     def tangent(self, gradient: Array) -> Array:
         """The part of a gradient, or of each row of gradients, that lies in the domain's plane."""
         return gradient
@@ -104,10 +110,10 @@ class Domain(Space):
         return _Shrunk(self, factor)
 
 
-def fill(owner: str, key: str, value: np.ndarray, dim: int) -> np.ndarray:
+def fill(key: str, value: np.ndarray, dim: int) -> np.ndarray:
     """`value` as a vector of `dim` numbers, or an error that names it."""
     if value.shape not in ((), (dim,)):
-        raise InputError(f"{owner}: {key} has {value.size} numbers, but the domain needs {dim}.")
+        raise InputError(f"{key} has {value.size} numbers, but the domain needs {dim}.")
     return np.broadcast_to(value, (dim,)).copy()
 
 

@@ -26,15 +26,13 @@ class Ellipsoid(Domain):
     def prepare(self) -> dict[str, Array]:
         rows, columns = self.matrix.shape
         if rows != columns or np.abs(self.matrix - self.matrix.T).max() > 1e-9 * np.abs(self.matrix).max():
-            raise InputError("ellipsoid: matrix must be square and symmetric.")
+            raise InputError("matrix must be square and symmetric.")
         eigenvalues, axes = np.linalg.eigh(self.matrix)
         if eigenvalues[0] <= 1e-14 * eigenvalues[-1]:
-            raise InputError(
-                f"ellipsoid: matrix must be positive definite, but has the eigenvalue {eigenvalues[0]:.3g}."
-            )
+            raise InputError(f"matrix must be positive definite, but has the eigenvalue {eigenvalues[0]:.3g}.")
         semi_axes = eigenvalues**-0.5
         return {
-            "center": fill(self.name, "center", self.center, rows),
+            "center": fill("center", self.center, rows),
             "axes": axes,
             "semi_axes": semi_axes,
             "inner_radius": float(semi_axes[-1]),

@@ -10,7 +10,7 @@ from jax import lax
 
 from jbandit.core.module import Array
 from jbandit.domains.domain import Domain
-from jbandit.geometry.linalg import dot, epsilon, norm, unit
+from jbandit.geometry.linalg import dot, machine_epsilon, norm, unit
 
 LARGEST_GAP = 1e-6  # that a comparator may have, as a share of how far the total loss can move over the domain
 _MOST_NEWTON_STEPS = 30
@@ -65,7 +65,7 @@ def _projected_newton(objective: Objective, domain: Domain, start: Array, tolera
 
     def step(state: Any) -> Any:
         (best, gradient, hessian), damping, steps, rejected = state
-        ridge = damping * norm(gradient) / domain.outer_radius + 1e3 * epsilon() * jnp.trace(hessian)
+        ridge = damping * norm(gradient) / domain.outer_radius + 1e3 * machine_epsilon() * jnp.trace(hessian)
         trial = visit(domain.minimize_quadratic(hessian + ridge * identity, gradient, best.x))
         # Near the minimum the value stops resolving progress, but the gap still does.
         level = (trial[0].value <= best.value + 0.01 * tolerance) & (trial[0].gap < best.gap)
@@ -87,7 +87,7 @@ def _ellipsoids(objective: Objective, domain: Domain, known: Minimum, tolerance:
     def cut(state: Any) -> Any:
         center, axes, x, value, lower, steps = state
         nearest = domain.project(center)
-        inside = norm(center - nearest) <= 64 * epsilon() * (norm(center) + domain.outer_radius)
+        inside = norm(center - nearest) <= 64 * machine_epsilon() * (norm(center) + domain.outer_radius)
         here, gradient = lax.cond(inside, objective.first_order, lambda y: (jnp.inf, center - y), nearest)
         usable = jnp.isfinite(here) & jnp.all(jnp.isfinite(gradient))
         lower = jnp.where(usable, jnp.maximum(lower, here - norm(gradient @ axes)), lower)
@@ -104,7 +104,7 @@ def _ellipsoids(objective: Objective, domain: Domain, known: Minimum, tolerance:
         return (state[3] - state[4] > tolerance) & (state[5] < 60 * d * (d + 1))
 
     center = generic_point(domain)
-    axes = 1.1 * domain.outer_radius * jax.vmap(domain.embed, out_axes=1)(jnp.eye(d))
+    axes = 1.1 * domain.outer_radius * domain.basis()
     lower = jnp.where(jnp.isfinite(known.gap), known.value - known.gap, -jnp.inf)
     _, _, x, value, lower, _ = lax.while_loop(unfinished, cut, (center, axes, known.x, known.value, lower, 0))
     return Minimum(x, value, jnp.abs(value - lower))

@@ -9,7 +9,7 @@ from jbandit.core.module import Array, derived, param
 from jbandit.domains.domain import Domain
 from jbandit.errors import InputError
 from jbandit.geometry.barrier import Barrier
-from jbandit.geometry.linalg import Cholesky, epsilon, unit
+from jbandit.geometry.linalg import Cholesky, machine_epsilon, unit
 from jbandit.geometry.newton import PolytopeBarrier
 from jbandit.geometry.quadratic import project_on_polytope
 
@@ -33,10 +33,10 @@ class Polytope(Domain):
         from jbandit.domains.polytope_survey import survey  # SciPy is slow to import
 
         if len(self.A) != len(self.b):
-            raise InputError(f"polytope: A has {len(self.A)} rows, but b has {len(self.b)} numbers.")
+            raise InputError(f"A has {len(self.A)} rows, but b has {len(self.b)} numbers.")
         lengths = np.linalg.norm(self.A, axis=1)
         if not lengths.all():
-            raise InputError(f"polytope: row {np.argmin(lengths)} of A is all zeros. Remove it.")
+            raise InputError(f"row {np.argmin(lengths)} of A is all zeros. Remove it.")
         return survey(self.A / lengths[:, None], self.b / lengths)
 
     def excess(self, x: Array) -> Array:
@@ -50,7 +50,7 @@ class Polytope(Domain):
         def slide(x: Array, distance: Array) -> tuple[Array, None]:
             return self.project(x - distance * self.outer_radius * unit(slope)), None
 
-        distances = epsilon() ** jnp.array([-0.5, -0.25, 0.0])
+        distances = machine_epsilon() ** jnp.array([-0.5, -0.25, 0.0])
         return jax.lax.scan(slide, jnp.asarray(self.center), distances)[0]
 
     def minimize_quadratic(self, matrix: Array, gradient: Array, start: Array) -> Array:

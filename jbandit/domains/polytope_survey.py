@@ -12,10 +12,7 @@ from jbandit.errors import InputError
 
 _MOST_VERTICES = 5000
 _INFEASIBLE = 2
-_FLAT = (
-    "polytope: Ax ≤ b is flat: it has no interior. Remove the equality by eliminating a variable, "
-    "or use the simplex domain."
-)
+_FLAT = "Ax ≤ b is flat: it has no interior. Remove the equality by eliminating a variable, or use the simplex domain."
 
 
 def survey(normals: np.ndarray, offsets: np.ndarray) -> dict[str, Any]:
@@ -24,7 +21,7 @@ def survey(normals: np.ndarray, offsets: np.ndarray) -> dict[str, Any]:
     # The solver's tolerances are absolute, so every program is scaled to about unit size.
     scale = np.median(np.abs(offsets[offsets != 0])) if offsets.any() else 1.0
     if linprog(np.zeros(dim), normals, offsets / scale, bounds=(None, None)).status == _INFEASIBLE:
-        raise InputError("polytope: no point satisfies Ax ≤ b. Check the signs in A and b.")
+        raise InputError("no point satisfies Ax ≤ b. Check the signs in A and b.")
     corners = scale * np.array([_range(axis, normals, offsets / scale) for axis in range(dim)]).T
     middle, size = corners.mean(axis=0), np.ptp(corners, axis=0).max()
     if size <= 0:
@@ -50,7 +47,7 @@ def _range(axis: int, normals: np.ndarray, offsets: np.ndarray, bounds: Any = (N
     for sign, side in ((1, "below"), (-1, "above")):
         solution = linprog(sign * np.eye(normals.shape[1])[axis], normals, offsets, bounds=bounds)
         if not solution.success:
-            raise InputError(f"polytope: Ax ≤ b is unbounded. Add a face that limits x[{axis}] from {side}.")
+            raise InputError(f"Ax ≤ b is unbounded. Add a face that limits x[{axis}] from {side}.")
         ends.append(solution.x[axis])
     return ends
 

@@ -1,5 +1,7 @@
 """The whole of ℝ^d."""
 
+import math
+
 import jax.numpy as jnp
 import numpy as np
 
@@ -21,8 +23,15 @@ class Unbounded(Space):
     def shape(self) -> tuple[int, ...]:
         return (self.dim,)
 
+    @property
+    def degrees(self) -> int:
+        return self.dim
+
     def excess(self, x: Array) -> Array:
         return jnp.zeros(())
+
+    def farthest(self, point: np.ndarray) -> float:
+        return math.inf
 
     def project(self, z: Array) -> Array:
         return z

@@ -12,11 +12,13 @@ import numpy as np
 
 from jbandit.core import compiling
 from jbandit.core.module import Tree
+from jbandit.core.stack import signature
 from jbandit.engine import machine
-from jbandit.engine.loop import Carry, DrawPlan, Program, Tally
-from jbandit.engine.points import Points, signature
-from jbandit.engine.processes import Process, Readings
+from jbandit.engine.loop import Program
+from jbandit.engine.points import alone, in_chunks
+from jbandit.engine.processes import Process, Readings, StreamDraws
 from jbandit.engine.snapshots import Snapshots
+from jbandit.engine.tally import Progress, Tally
 from jbandit.engine.tiling import Tile, choose_tile
 
 _SECONDS_PER_CALL = 0.25  # between calls, progress is reported and an interrupt is noticed
@@ -31,15 +33,14 @@ class Programs:
         self._own: dict[Hashable, Program] = {}
 
     def get(self, process: Process) -> Program:
-        key = signature(process), tuple(process.draws().items())
         if not compiling.holds_user_code(process):
-            return _lasting_program(*key)
-        return self._own.setdefault(key, Program(key[1]))
+            return _lasting_program(signature(process), process.draws())
+        return self._own.setdefault(signature(process), Program(process.draws()))
 
 
 @functools.lru_cache(maxsize=64)
-def _lasting_program(signature: Hashable, plan: DrawPlan) -> Program:
-    return Program(plan)
+def _lasting_program(signature: Hashable, streams: StreamDraws) -> Program:
+    return Program(streams)
 
 
 class Work(NamedTuple):
@@ -56,8 +57,8 @@ class Work(NamedTuple):
         """A tile that suits this machine. Tracing one run measures it, and checks its shapes before work starts."""
         first = self.processes[0]
         with compiling.precision(self.dtype):
-            alone = Points.chunks([first], 1, together=False)[0]
-            carry, log = programs.get(first).start.eval_shape(alone, np.uint32(0), np.zeros(1, np.uint32), self.slots())
+            start = programs.get(first).start
+            carry, log = start.eval_shape(alone(first), np.uint32(0), np.zeros(1, np.uint32), self.slots())
         return choose_tile(len(self.processes), runs if first.is_random() else 1, _bytes(carry), _bytes(log), workers)
 
 
@@ -71,7 +72,7 @@ class Batch:
         self._rounds_per_call = _FIRST_CALL_ROUNDS
         self._compiled = threading.Event()
         with compiling.precision(work.dtype):
-            self._chunks = Points.chunks(work.processes, tile.points, tile.together)
+            self._chunks = in_chunks(work.processes, tile.points, together=tile.together)
         padding = np.full(work.slots() - len(work.rounds), np.iinfo(np.int32).max)
         self._checkpoints = np.r_[work.rounds, padding].astype(np.int32)
 
@@ -88,10 +89,10 @@ class Batch:
             lanes = (runs.start + np.arange(width)).astype(np.uint32)
             where = self._chunks[members.start // self._tile.points], self._seed, lanes
 
-            def start() -> tuple[Carry, Tally]:
+            def start() -> Progress:
                 return self._program.start(*where, self._work.slots(), self._devices)
 
-            def advance(progress: tuple[Carry, Tally], played: int, end: int) -> tuple[Carry, Tally]:
+            def advance(progress: Progress, played: int, end: int) -> Progress:
                 span = np.array([played, end], np.int32)
                 advanced = self._program.advance(*where, progress, self._checkpoints, span, self._devices)
                 return jax.block_until_ready(advanced)

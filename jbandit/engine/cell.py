@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from jbandit.core.compiling import FLOAT32_EPSILON
 from jbandit.engine.processes import Game, Survey
 from jbandit.engine.records import Records
 from jbandit.errors import MissingConstant
@@ -42,8 +43,7 @@ class Cell(NamedTuple):
 
     def float32_is_safe(self) -> bool:
         """The rule behind `precision="auto"`: both sides vouch for float32, and there are many runs to speed up."""
-        epsilon = float(np.finfo(np.float32).eps)
-        game = self.game()
+        game, epsilon = self.game(), FLOAT32_EPSILON
         try:
             vouched = game.is_random() and self.arena.env.tolerates(epsilon) and self.learner.tolerates(epsilon)
         except MissingConstant:

@@ -48,12 +48,11 @@ class Hindsights:
 
     def _block(self, arena: Arena, dtype: str, runs: range) -> Hindsight:
         key = id(arena), dtype, runs.start
+        room = max(_CACHE_BYTES // (16 * self._width * len(arena.checkpoints)), 4 * machine.workers())
         with self._lock:
             block = self._blocks.setdefault(key, _Block())
             self._blocks.move_to_end(key)
-            if len(self._blocks) > max(
-                _CACHE_BYTES // (16 * self._width * len(arena.checkpoints)), 4 * machine.workers()
-            ):
+            if len(self._blocks) > room:
                 self._blocks.popitem(last=False)
         with block.lock:
             if block.hindsight is None:
@@ -98,5 +97,5 @@ def at_checkpoints(arena: Arena, readings: Readings) -> Readings:
 def _survey_dtype(cell: Cell) -> str:
     """Float64, unless float32 was forced on scenes that it may change: `jax.random` draws differently in it."""
     env = cell.arena.env
-    differs = env.draws().on_demand and not env.tolerates(float(np.finfo(np.float32).eps))
+    differs = env.draws().on_demand and not env.tolerates(compiling.FLOAT32_EPSILON)
     return cell.dtype if differs else "float64"

@@ -68,9 +68,8 @@ def _slice(equation: Any, inputs: list[Laned], lanes: int) -> Array:
 
 def _pad(equation: Any, inputs: list[Laned], lanes: int) -> Array:
     array, padding = inputs
-    return (
-        None if padding.varies else lax.pad(array.value, padding.value, (*equation.params["padding_config"], (0, 0, 0)))
-    )
+    config = *equation.params["padding_config"], (0, 0, 0)
+    return None if padding.varies else lax.pad(array.value, padding.value, config)
 
 
 def _arg_extreme(extreme: Callable[..., Array], equation: Any, inputs: list[Laned], lanes: int) -> Array:

@@ -94,12 +94,8 @@ def _while(params: dict[str, Any], inputs: list[Laned], lanes: int) -> list[Lane
         values, going = state
         carry = _evaluate(body, body_constants + laned(values), lanes)
         if uneven:
-            carry = laned(
-                [
-                    lax.select(jnp.broadcast_to(going, old.shape), full(new, lanes), old)
-                    for new, old in zip(carry, values, strict=True)
-                ]
-            )
+            pairs = zip(carry, values, strict=True)
+            carry = laned([lax.select(jnp.broadcast_to(going, old.shape), full(new, lanes), old) for new, old in pairs])
         return with_verdict(carry)
 
     return laned(lax.while_loop(lambda state: jnp.any(state[1]), step, with_verdict(start))[0])

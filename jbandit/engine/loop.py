@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,59 +11,39 @@ from jax import lax
 
 from jbandit.core import compiling
 from jbandit.core.module import Array, Tree
-from jbandit.core.streams import Address, Stream
+from jbandit.core.stack import Stack
+from jbandit.core.streams import Address
 from jbandit.engine.lanes import over_lanes
-from jbandit.engine.points import Points
-from jbandit.engine.processes import Process, Readings, Rounds
+from jbandit.engine.processes import Process, Rounds, StreamDraws
 from jbandit.engine.sharding import Devices, on_each_device, spread
+from jbandit.engine.tally import Carry, Progress, first_carry, gathered
 from jbandit.errors import InputError
-from jbandit.protocol import Draws, Round
+from jbandit.protocol import Round
 
 _BLOCK_BYTES = 2**17  # a block stays in cache; at twice this, a second core gained a third, not nine tenths
 _LONGEST_BLOCK = 1024
-
-DrawPlan = tuple[tuple[Stream, Draws], ...]
-
-
-class Tally(NamedTuple):
-    """The readings so far. Sums are compensated (Kahan): the true value is `sums` − `errors`."""
-
-    sums: Tree
-    errors: Tree
-    latest: Tree
-
-
-class Carry(NamedTuple):
-    """Everything that evolves. Leaves are [point, ..., run]."""
-
-    state: Tree
-    tally: Tally
-    peaks: dict[str, Array]
-
-
-Progress = tuple[Carry, Tally]  # the second is the log, with a leading axis of checkpoints
 
 
 class Program:
     """The compiled functions of all processes with one signature."""
 
-    def __init__(self, plan: DrawPlan) -> None:
-        self.plan = plan
+    def __init__(self, streams: StreamDraws) -> None:
+        self._streams = streams
         self.lock = threading.Lock()  # held for a first call, so that threads do not compile side by side
         self._step = jax.jit(lambda process, state, rounds: process.step(state, rounds))
         self.start = compiling.jit(self._start, static_argnums=(3, 4))
         self.advance = compiling.jit(self._advance, donate_argnums=3, static_argnums=6)
 
-    def as_text(self, points: Points) -> str:
+    def as_text(self, points: Stack) -> str:
         """What a whole run lowers to, the same on every machine with this version of JAX."""
 
-        def whole_run(points: Points, seed: Array, runs: Array, rounds: Array) -> Progress:
+        def whole_run(points: Stack, seed: Array, runs: Array, rounds: Array) -> Progress:
             return self._advance(points, seed, runs, self._start(points, seed, runs, 2), rounds, rounds)
 
         inputs = np.uint32(0), np.zeros(1, np.uint32), np.zeros(2, np.int32)
         return jax.jit(whole_run).trace(points, *inputs).lower(lowering_platforms=("cpu",)).as_text()
 
-    def _start(self, points: Points, seed: Array, runs: Array, checkpoints: int, devices: Devices = ()) -> Progress:
+    def _start(self, points: Stack, seed: Array, runs: Array, checkpoints: int, devices: Devices = ()) -> Progress:
         """The carry before round 1, and an empty log."""
         zero = jnp.zeros((), jnp.int32)
         draws = jax.tree.map(lambda block: block[0], self._draw(seed, runs, zero, 1))
@@ -72,18 +52,15 @@ class Program:
             rounds = self._rounds(seed, run, zero, own)
             state = jax.tree.map(_strongly_typed, process.init(rounds))
             after, readings = self._step.eval_shape(process, state, rounds)
-            sums, latest, peaks = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), readings)
-            sums = jax.tree.map(lambda leaf: leaf if _is_float(leaf) else leaf.astype(jnp.int32), sums)
-            errors = jax.tree.map(jnp.zeros_like, sums)
-            return Carry(_conformed(state, after), Tally(sums, errors, latest), peaks)
+            return first_carry(_conformed(state, after), readings)
 
-        carry = points.map(lambda process, _: jax.vmap(functools.partial(one_run, process), -1, -1)(runs, draws), None)
+        carry = points.map(lambda process: jax.vmap(functools.partial(one_run, process), -1, -1)(runs, draws))
         log = jax.tree.map(lambda leaf: jnp.zeros((checkpoints, *leaf.shape), leaf.dtype), carry.tally)
         return spread((carry, log), devices)
 
     def _advance(
         self,
-        points: Points,
+        points: Stack,
         seed: Array,
         runs: Array,
         progress: Progress,
@@ -95,9 +72,9 @@ class Program:
         return on_each_device(self._play, devices, (runs, progress), (points, seed, checkpoints, span))
 
     def _play(
-        self, runs: Array, begun: Progress, points: Points, seed: Array, checkpoints: Array, span: Array
+        self, runs: Array, begun: Progress, points: Stack, seed: Array, checkpoints: Array, span: Array
     ) -> Progress:
-        per_round = 4 * len(runs) * sum(draws.normal + draws.uniform for _, draws in self.plan)
+        per_round = 4 * len(runs) * sum(draws.normal + draws.uniform for _, draws in self._streams)
         length = min(max(_BLOCK_BYTES // max(per_round, 1), 4), _LONGEST_BLOCK)
 
         def play_block(progress: Any) -> Any:
@@ -108,7 +85,7 @@ class Program:
             def play_round(process: Process, index: Array, carry: Carry) -> Carry:
                 def one_run(run: Array, draws: Tree, carry: Carry) -> Carry:
                     rounds = self._rounds(seed, run, origin + index + 1, draws)
-                    return _gathered(carry, *self._step(process, carry.state, rounds))
+                    return gathered(carry, *self._step(process, carry.state, rounds))
 
                 draws = jax.tree.map(
                     lambda leaf: lax.dynamic_index_in_dim(leaf, index, keepdims=False, allow_negative_indices=False),
@@ -144,31 +121,17 @@ class Program:
             return sample(jnp.arange(count)[None, :, None])
 
         blocks = []
-        for stream, draws in self.plan:
+        for stream, draws in self._streams:
             address = Address(seed, int(stream), runs[None, None, :], t)
             blocks.append((block_of(address.normal, draws.normal), block_of(address.uniform, draws.uniform)))
         return blocks
 
     def _rounds(self, seed: Array, run: Array, t: Array, drawn: list[tuple[Array, Array]]) -> Rounds:
         rounds = {}
-        for (stream, draws), (normal, uniform) in zip(self.plan, drawn, strict=True):
+        for (stream, draws), (normal, uniform) in zip(self._streams, drawn, strict=True):
             address = Address(seed, jnp.uint32(stream), run, t) if draws.on_demand else None
             rounds[stream] = Round(t, normal.astype(float), uniform.astype(float), address)
         return rounds
-
-
-def _gathered(carry: Carry, state: Tree, readings: Readings) -> Carry:
-    def corrected(term: Array, error: Array) -> Array:
-        return term - error if _is_float(error) else jnp.asarray(term, error.dtype)
-
-    def error_of(new: Array, old: Array, term: Array, error: Array) -> Array:
-        return (new - old) - term if _is_float(error) else error
-
-    sums, errors, _ = carry.tally
-    terms = jax.tree.map(corrected, readings.sums, errors)
-    totals = jax.tree.map(jnp.add, sums, terms)
-    tally = Tally(totals, jax.tree.map(error_of, totals, sums, terms, errors), readings.latest)
-    return Carry(state, tally, jax.tree.map(jnp.maximum, carry.peaks, readings.peaks))
 
 
 def _conformed(state: Tree, after: Tree) -> Tree:
@@ -184,7 +147,3 @@ def _conformed(state: Tree, after: Tree) -> Tree:
 def _strongly_typed(leaf: Any) -> Array:
     array = jnp.asarray(leaf)
     return array.astype(array.dtype) if array.weak_type else array
-
-
-def _is_float(leaf: Array) -> bool:
-    return jnp.issubdtype(leaf.dtype, jnp.floating)

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from jbandit.core.stack import signature
 from jbandit.engine.batch import Programs, Work
 from jbandit.engine.cell import Cell
-from jbandit.engine.points import signature
 from jbandit.engine.tiling import Tile
 
 Cells = Mapping[str, Cell]  # by a key that stands for all that decides a cell's numbers
@@ -59,9 +59,9 @@ def lay_out(cells: Cells, runs: Mapping[str, range], kept_runs: int, workers: in
     """Jobs that play each named cell over its range of runs, in pieces enough to keep `workers` busy."""
     groups: dict[Hashable, list[str]] = defaultdict(list)
     for key, own in runs.items():
-        cell, game = cells[key], cells[key].game()
+        cell = cells[key]
         logged = cell.arena.checkpoints.tobytes(), cell.arena.comparator.replays
-        groups[signature(game), tuple(game.draws().items()), logged, cell.dtype, own].append(key)
+        groups[signature(cell.game()), logged, cell.dtype, own].append(key)
     jobs = []
     for keys in groups.values():
         tile = work_of([cells[key] for key in keys]).tile(len(runs[keys[0]]), workers, programs)

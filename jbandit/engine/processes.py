@@ -12,6 +12,7 @@ from jbandit.errors import InputError
 from jbandit.protocol import Comparator, Draws, Environment, Feedback, Learner, Round
 
 Rounds = dict[Stream, Round]
+StreamDraws = tuple[tuple[Stream, Draws], ...]
 
 
 class Readings(NamedTuple):
@@ -23,7 +24,7 @@ class Readings(NamedTuple):
 
 
 class Process(Module):
-    def draws(self) -> dict[Stream, Draws]:
+    def draws(self) -> StreamDraws:
         raise NotImplementedError
 
     def init(self, rounds: Rounds) -> Tree:
@@ -34,7 +35,7 @@ class Process(Module):
 
     def is_random(self) -> bool:
         """Whether runs can differ at all. If not, one run stands for all."""
-        return any(map(any, self.draws().values()))
+        return any(any(draws) for _, draws in self.draws())
 
 
 class Survey(Process):
@@ -43,8 +44,8 @@ class Survey(Process):
     env: Environment
     comparator: Comparator
 
-    def draws(self) -> dict[Stream, Draws]:
-        return {Stream.SCENE: self.env.draws()}
+    def draws(self) -> StreamDraws:
+        return ((Stream.SCENE, self.env.draws()),)
 
     def init(self, rounds: Rounds) -> Tree:
         return self.env.init(rounds[Stream.SCENE]), self.comparator.init()
@@ -63,12 +64,12 @@ class Game(Process):
     comparator: Comparator | None
     records: Records = param(static=True)
 
-    def draws(self) -> dict[Stream, Draws]:
-        return {
-            Stream.LEARNER: self.learner.draws(),
-            Stream.SCENE: self.env.draws(),
-            Stream.NOISE: self.env.noise_draws(self.learner.feedback),
-        }
+    def draws(self) -> StreamDraws:
+        return (
+            (Stream.LEARNER, self.learner.draws()),
+            (Stream.SCENE, self.env.draws()),
+            (Stream.NOISE, self.env.noise_draws(self.learner.feedback)),
+        )
 
     def init(self, rounds: Rounds) -> Tree:
         watched = self.comparator and self.comparator.init()

@@ -25,7 +25,7 @@ def unit(x: Array) -> Array:
     return x * lax.rsqrt(jnp.maximum(dot(x, x), jnp.finfo(float).tiny))
 
 
-def epsilon() -> float:
+def machine_epsilon() -> float:
     """The machine epsilon of the precision in use."""
     return float(jnp.finfo(jnp.result_type(float)).eps)
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jbandit.core.module import Array
-from jbandit.geometry.linalg import Cholesky, dot, epsilon, norm
+from jbandit.geometry.linalg import Cholesky, dot, machine_epsilon, norm
 
 _MOST_SECULAR_STEPS = 100
 
@@ -25,8 +25,8 @@ def within_unit_ball(solve: Callable[[Array], tuple[Array, Array]]) -> Array:
     def outside(state: Any) -> Array:
         steps, multiplier, y, curvature = state
         excess = norm(y) - 1
-        moves = excess * dot(y, y) > 4 * epsilon() * multiplier * curvature
-        return (excess > 4 * epsilon()) & moves & (steps < _MOST_SECULAR_STEPS)
+        moves = excess * dot(y, y) > 4 * machine_epsilon() * multiplier * curvature
+        return (excess > 4 * machine_epsilon()) & moves & (steps < _MOST_SECULAR_STEPS)
 
     def tighten(state: Any) -> Any:
         steps, multiplier, y, curvature = state
@@ -35,7 +35,7 @@ def within_unit_ball(solve: Callable[[Array], tuple[Array, Array]]) -> Array:
 
     zero = jnp.zeros(())
     _, _, y, _ = lax.while_loop(outside, tighten, (0, zero, *solve(zero)))
-    return jnp.where(norm(y) < 1 + epsilon() ** 0.5, y / jnp.maximum(norm(y), 1), jnp.nan)
+    return jnp.where(norm(y) < 1 + machine_epsilon() ** 0.5, y / jnp.maximum(norm(y), 1), jnp.nan)
 
 
 def quadratic_on_unit_ball(matrix: Array, target: Array) -> Array:
@@ -65,7 +65,7 @@ def project_on_polytope(z: Array, normals: Array, offsets: Array) -> Array:
     Goldfarb and Idnani's dual method: add the most violated face, dropping those whose multiplier reaches 0.
     """
     faces, dim = normals.shape
-    tolerance = 16 * epsilon() * (norm(z) + jnp.min(jnp.abs(offsets)))
+    tolerance = 16 * machine_epsilon() * (norm(z) + jnp.min(jnp.abs(offsets)))
     slots = jnp.arange(dim)
 
     def most_violated(x: Array) -> tuple[Array, Array]:
@@ -78,9 +78,9 @@ def project_on_polytope(z: Array, normals: Array, offsets: Array) -> Array:
         weights = gram.solve(s.normals @ s.entering)
         weights += gram.solve(s.normals @ (s.entering - weights @ s.normals))  # refine for sharp corners
         direction = s.entering - weights @ s.normals
-        independent = jnp.any(free) & (norm(direction) > 64 * epsilon() * (1 + norm(weights)))
+        independent = jnp.any(free) & (norm(direction) > 64 * machine_epsilon() * (1 + norm(weights)))
         to_face = jnp.where(independent, s.violation / dot(direction, direction), jnp.inf)
-        to_drop = jnp.where(weights > 64 * epsilon(), s.multipliers / weights, jnp.inf)
+        to_drop = jnp.where(weights > 64 * machine_epsilon(), s.multipliers / weights, jnp.inf)
         length = jnp.minimum(to_face, jnp.min(to_drop))
         # A face that can be neither reached nor traded for another is violated by rounding alone.
         stuck, adds = jnp.isinf(length), to_face <= jnp.min(to_drop)
@@ -117,7 +117,7 @@ def quadratic_within_bounds(
     """
     dim = start.shape[0]
     index = jnp.arange(dim)
-    tolerance = 64 * epsilon() * (jnp.abs(gradient) + jnp.abs(matrix) @ jnp.broadcast_to(high - low, (dim,)))
+    tolerance = 64 * machine_epsilon() * (jnp.abs(gradient) + jnp.abs(matrix) @ jnp.broadcast_to(high - low, (dim,)))
     high = jnp.inf if keep_sum else high  # the sum and the lower bounds imply it
 
     def step(state: Any) -> Any:

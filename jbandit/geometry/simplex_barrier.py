@@ -7,7 +7,7 @@ from jax import lax
 
 from jbandit.core.module import Array, param
 from jbandit.geometry.barrier import MOST_NEWTON_STEPS, Barrier, BarrierPoint
-from jbandit.geometry.linalg import epsilon, orthogonal_to, unit
+from jbandit.geometry.linalg import machine_epsilon, orthogonal_to, unit
 
 
 class SimplexBarrier(Barrier):
@@ -34,7 +34,7 @@ class SimplexBarrier(Barrier):
             return jnp.where(pressure > 0, 2 / (root + pressure), (root - pressure) / (2 * ridge))
 
         def unsolved(x: Array) -> Array:
-            return jnp.abs(jnp.sum(x) - 1) > 0.3 * epsilon() ** 0.5
+            return jnp.abs(jnp.sum(x) - 1) > 0.3 * machine_epsilon() ** 0.5
 
         def newton(state: Any) -> Any:
             level, x, steps = state

@@ -1,7 +1,5 @@
 """The yardstick that every convex learner should beat."""
 
-from typing import Any
-
 import jax.numpy as jnp
 
 from jbandit.core.module import Array, Tree
@@ -15,10 +13,9 @@ class StandStill(Learner):
     name = "stand_still"
     feedback = Feedback.VALUE
 
-    def settings(self, problem: Problem) -> dict[str, Any]:
+    def require(self, problem: Problem) -> None:
         if not hasattr(problem.domain, "center"):
             raise InputError("it needs a convex domain. Use uniform where there are actions.")
-        return {}
 
     def draws(self) -> Draws:
         return Draws()

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from jbandit.core.choice import one_hot, pick
 from jbandit.core.module import Array, Module, Tree, derived
-from jbandit.errors import InputError, NoBound
+from jbandit.errors import InputError, NoBound, concerning
 from jbandit.policies.contexts import Contexts
 from jbandit.policies.examine import examine
 from jbandit.policies.oracle import Oracle, RunningSums
@@ -47,10 +47,8 @@ class Policies(Module):
     def over(self, actions: int, contexts: Contexts) -> Self:
         """A copy that is ready for these actions and contexts."""
         placed = self.evolve(actions=actions, contexts=contexts)
-        try:
+        with concerning("policies"):
             return placed.evolve(**placed.settings())
-        except InputError as error:
-            raise InputError(f"policies: {str(error).removeprefix('policies: ')}") from None
 
 
 class Listed(Policies):

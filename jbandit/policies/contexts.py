@@ -28,6 +28,10 @@ class Contexts(Module):
         return cls(0, examples.shape[1:], True, examples, complete)
 
     @property
+    def exist(self) -> bool:
+        return bool(self.count or self.shape)
+
+    @property
     def feature_shape(self) -> tuple[int, ...]:
         return self.shape or ((self.count,) if self.count and self.recurring else ())
 

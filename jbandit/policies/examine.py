@@ -16,7 +16,7 @@ _CELLS_AT_ONCE = 2**21  # of advice, while the class is checked and M is measure
 def examine(policies: Any) -> dict[str, Any]:
     """Check the advice on the example contexts, and measure M if those are all that can occur."""
     K, N, contexts = policies.actions, policies.size, policies.contexts
-    examples = contexts.examples if contexts.count or contexts.shape else np.zeros(1)
+    examples = contexts.examples if contexts.exist else np.zeros(1)
     step, M = min(max(_CELLS_AT_ONCE // (K * N), 1), len(examples)), 1.0
     compiling.forget_arrays_of(policies)
     with compiling.precision("float64"):
@@ -31,16 +31,15 @@ def examine(policies: Any) -> dict[str, Any]:
             else:
                 raise InputError(f"a policy must return an action or {K} probabilities, not {advice.shape[1:-1]}.")
             M = max(M, advice.max(axis=2).sum(axis=1).max())
-    complete = contexts.complete or not (contexts.count or contexts.shape)
-    return {"deterministic": advice.dtype == bool, "M": clipped(M if complete else K, K, N)}
+    complete = contexts.complete or not contexts.exist
+    return {"deterministic": advice.dtype == bool, "M": clip_M(M if complete else K, K, N)}
 
 
 def _advice_on(policies: Any, examples: Array) -> Array:
-    shown = policies.contexts.count or policies.contexts.shape
-    return jax.vmap(lambda context: policies.everyone(context if shown else None))(examples)
+    return jax.vmap(lambda context: policies.everyone(context if policies.contexts.exist else None))(examples)
 
 
-def clipped(M: float, K: int, N: int) -> float:
+def clip_M(M: float, K: int, N: int) -> float:
     """M within the range that it has without rounding, from 1 to min(K, N)."""
     return float(np.clip(M, 1, min(K, N)))
 

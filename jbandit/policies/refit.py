@@ -26,7 +26,7 @@ class Refit(Oracle):
         return self.exact
 
     def require(self, policies: Any) -> None:
-        if not (policies.contexts.count or policies.contexts.shape):
+        if not policies.contexts.exist:
             raise InputError("the oracle Refit needs contexts, and this environment shows none.")
 
     def init(self, policies: Any, rounds: int) -> Tree:

@@ -12,7 +12,7 @@ from jbandit.core.choice import MOST_CHOICES, least, once, one_hot, pick
 from jbandit.core.module import Array, derived, param
 from jbandit.errors import InputError
 from jbandit.policies.base import Listed, Policies
-from jbandit.policies.examine import check_actions, check_probabilities, clipped
+from jbandit.policies.examine import check_actions, check_probabilities, clip_M
 from jbandit.policies.oracle import ContextSums, Oracle
 
 _MOST_LISTED_CELLS = 2**25
@@ -42,7 +42,7 @@ class Table(Listed):
             return {"columns": table.T.astype(np.int32, order="C"), "deterministic": True, "M": float(distinct.max())}
         check_probabilities(table)
         table = table / table.sum(axis=-1, keepdims=True)
-        M = clipped(table.max(axis=0).sum(axis=-1).max(), self.actions, len(table))
+        M = clip_M(table.max(axis=0).sum(axis=-1).max(), self.actions, len(table))
         return {"columns": np.ascontiguousarray(np.moveaxis(table, 0, -1)), "deterministic": False, "M": M}
 
     @property

@@ -33,6 +33,7 @@ class Comparator(Module):
 
     watches: ClassVar[bool] = True  # False if `solve` needs only the checkpoints
     replays: ClassVar[bool] = False  # True if it needs every scene, which takes memory for each round
+    solves_each_prefix: ClassVar[bool] = False  # True if each checkpoint costs an iterative solve
 
     def description(self) -> str:
         """Its name in results, such as "the best fixed point in hindsight"."""

@@ -52,13 +52,6 @@ class ContextualProblem(Problem):
             )
         return self.policies
 
-    def require_bounded(self) -> None:
-        if not self.bounded:
-            raise InputError(
-                "it needs losses from 0 to 1, and these have unbounded noise. Remove the environment's `noise`, "
-                "or use ucb1, kl_ucb, thompson or a linear learner."
-            )
-
     def require_best_action(self) -> None:
         """For a theorem about the best fixed action."""
         if not isinstance(self.policies, Constant):

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from jbandit.core.module import Array, Module, Tree, derived, has_grid
-from jbandit.errors import InputError, MissingConstant, NoBound
+from jbandit.errors import InputError, MissingConstant, NoBound, TuningError
 from jbandit.protocol.feedback import Feedback
 from jbandit.protocol.problem import Problem
 from jbandit.protocol.round import Draws, Round
@@ -23,6 +23,7 @@ class Learner(Module):
     bounded_regrets: ClassVar[tuple[str, ...]] = ("static",)
     bounds_reacting: ClassVar[bool] = False
     bounds_switching: ClassVar[bool] = False  # whether it counts switching costs
+    hides_parts: ClassVar[bool] = False  # whether the learners inside it are its own, so that errors do not name them
 
     problem: Problem = derived()
 
@@ -42,6 +43,9 @@ class Learner(Module):
         """The randomness that a round needs. By default it is `round.key`."""
         return Draws(on_demand=True)
 
+    def require(self, problem: Problem) -> None:
+        """Raise `InputError` if it cannot play this kind of problem."""
+
     def settings(self, problem: Problem) -> dict[str, Any]:
         """The fields to fill in for this problem: defaults from theory, and derived parts."""
         return {}
@@ -55,7 +59,7 @@ class Learner(Module):
         raise NoBound("no high-probability theorem is attached to this learner")
 
     def remarks(self) -> tuple[str, ...]:
-        """What a reader should know about how it was tuned, such as a value estimated from the data."""
+        """What a reader should know about how it was tuned, such as an estimated value. Each is a clause."""
         return ()
 
     def details(self) -> dict[str, Array]:
@@ -82,18 +86,23 @@ class Learner(Module):
             raise InputError(f"{self.title()} holds a grid, which only `simulate` can run.")
         placed = self.evolve(problem=problem)
         try:
+            placed.require(problem)
             return placed.evolve(**placed.settings(problem))
+        except TuningError as error:
+            reason = error.reason
+            told = reason if self.hides_parts else str(error)
         except MissingConstant as error:
-            raise InputError(
-                f"{self.title()} has no default tuning here: {error}. Declare it in the environment's "
-                "`constants`, or set the learner's parameters yourself."
-            ) from None
+            told = reason = (
+                f"it has no default tuning here: {error}. Declare it in the environment's `constants`, or set the "
+                "learner's parameters yourself."
+            )
         except OverflowError:
-            raise InputError(
-                f"{self.title()}: its tuning overflows. Bring the losses and parameters nearer to 1."
-            ) from None
+            told = reason = "its tuning overflows. Bring the losses and parameters nearer to 1."
         except InputError as error:
-            raise InputError(f"{self.title()}: {error}") from None
+            told = reason = str(error)
+        refusal = TuningError(f"{self.title()}: {told}")
+        refusal.reason = reason
+        raise refusal
 
     def guarantee(self, rounds: np.ndarray, risk: float | None = None) -> np.ndarray:
         """`bound`, or `tail_bound` at a `risk`, if the theorem covers this comparator and adversary."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from jbandit.core import checks
 from jbandit.core.module import Array, Module, param
@@ -38,6 +38,14 @@ class KnownPath(Module):
         raise NotImplementedError
 
 
+class Prior(NamedTuple):
+    """A run's loss is one of some convex functions on [0, 1], plus a new offset from ±`spread` in each round."""
+
+    values: Array  # [function, knot], at evenly spaced knots from 0 to 1, with straight lines between
+    weights: Array  # the probability of each function
+    spread: float
+
+
 class Problem(Module):
     """All that a learner may use to tune itself and to state its bound. Constants may be loose bounds."""
 
@@ -51,14 +59,22 @@ class Problem(Module):
     regret: str = "static"
     noise_gain: float = 1.0  # the noise on a gradient coordinate is this many times `noise`
     switching: SwitchingCost | None = param(default=None, host=True)
-    # These serve tuning alone. Compiled code never sees them.
-    longest: int | None = param(default=None, host=True)  # the horizon to size arrays for, if not this one
+    # These serve tuning and bounds, and are None where they are not known. Compiled code never sees them.
+    longest: int | None = param(default=None, host=True)  # of several horizons that must share shapes
     path: KnownPath | None = param(default=None, host=True)
     noise_estimate: float | None = param(default=None, host=True)  # for data, whose noise is not declared
     forecast_variances: Array = param(default=None, host=True)  # of the error 0, 1, … rounds ahead
+    loss_range: tuple[float, float] | None = param(default=None, host=True)  # holds every loss, before noise
+    minimizer_distance: float | None = param(default=None, host=True)  # from the domain's centre, at most
+    prior: Prior | None = param(default=None, host=True)
 
     def prepare(self) -> dict[str, Any]:
         return {"constants": self.constants or {}}
+
+    @property
+    def capacity(self) -> int:
+        """The horizon to size arrays for."""
+        return self.longest or self.horizon
 
     def quantities(self) -> dict[str, float]:
         """Its constants and sizes, which results record and rates can be fitted over."""
@@ -100,10 +116,6 @@ class Problem(Module):
     def loss_class(self, assume: str | None, supported: tuple[str, ...]) -> str:
         """The class of losses to tune for: `assume`, or else the first supported one that is declared."""
         return assume or next(filter(self.declares, supported), supported[-1])
-
-    def observed_value(self) -> float:
-        """A bound on the root mean square of an observed loss value: √(C² + σ²)."""
-        return math.hypot(self.constant("C"), self.noise)
 
     def observed_gradient(self) -> float:
         """A bound on the root mean square norm of an observed gradient: √(G² + dσ²)."""

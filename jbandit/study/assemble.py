@@ -39,9 +39,8 @@ def assemble(study: Plan, outcomes: Sequence[Outcome], machines: set[tuple[str, 
         means, errors = zip(*(_mean_and_error(outcome, name) for outcome in outcomes), strict=True)
         variables[f"{name}_mean"] = _variable(name, ("row", "checkpoint"), means)
         variables[f"{name}_se"] = _variable(name, ("row", "checkpoint"), errors)
-        variables[f"{name}_curves"] = _variable(
-            name, ("row", "curve", "checkpoint"), [o.curves.get(name) for o in outcomes]
-        )
+        curves = [outcome.curves.get(name) for outcome in outcomes]
+        variables[f"{name}_curves"] = _variable(name, ("row", "curve", "checkpoint"), curves)
     for name in _names([outcome.curves for outcome in outcomes]):
         if f"{name}_curves" not in variables:
             variables[name] = _variable(name, ("row", "curve"), [o.curves.get(name) for o in outcomes])

@@ -1,4 +1,4 @@
-"""What a study file can name, described from the code."""
+"""The built-in parts, described from the code."""
 
 import dataclasses
 import inspect
@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from jbandit.core import checks
 from jbandit.core.module import Module
 from jbandit.domains import Space
-from jbandit.envs import ConvexEnvironment
+from jbandit.envs import Adversary, ConvexEnvironment, Function, Sampler
 from jbandit.envs.data_file import FromFile
+from jbandit.geometry import CustomBarrier
 from jbandit.learners.parts.schedules import Schedule
-from jbandit.policies import Oracle, Policies
+from jbandit.policies import Family, Functions, Oracle, Policies, Refit
 from jbandit.protocol import Environment, Feedback, Learner
 
 _SECTIONS: dict[str, type[Module]] = {
@@ -23,6 +24,7 @@ _SECTIONS: dict[str, type[Module]] = {
     "Oracles": Oracle,
     "Step schedules": Schedule,
 }
+_PYTHON_ONLY = Function, Adversary, Sampler, Family, Functions, Refit, CustomBarrier
 _SHARED: dict[str, tuple[type[Module], str]] = {
     "convex options": (ConvexEnvironment, "Keys of every environment with convex losses."),
     "file options": (FromFile, "Keys of every environment that reads a file."),
@@ -46,7 +48,7 @@ class Entry(NamedTuple):
 def sections() -> dict[str, list[Entry]]:
     named = {title: list(map(_entry, base.catalogue().values())) for title, base in _SECTIONS.items()}
     shared = [Entry(name, "", about, _parameters(base, []), []) for name, (base, about) in _SHARED.items()]
-    return named | {"Shared keys": shared}
+    return named | {"In Python only": list(map(_entry, _PYTHON_ONLY)), "Shared keys": shared}
 
 
 def as_markdown() -> str:
@@ -59,7 +61,8 @@ def _markdown_blocks() -> Iterator[str]:
     for title, entries in sections().items():
         yield f"## {title}"
         for entry in entries:
-            yield f"### {entry.name}" + (f" (`{entry.python_name}`)" if entry.python_name else "")
+            renamed = entry.python_name not in ("", entry.name)
+            yield f"### {entry.name}" + f" (`{entry.python_name}`)" * renamed
             yield entry.about.replace("*", r"\*")
             if entry.parameters:
                 rows = [[cell.replace("|", r"\|") for cell in row] for row in entry.parameters]
@@ -74,29 +77,29 @@ def _anchor(name: str) -> str:
 
 
 def _entry(part: type[Module]) -> Entry:
-    about, shared = (
-        inspect.getdoc(part) or "",
-        {name: base for name, (base, _) in _SHARED.items() if issubclass(part, base)},
-    )
+    about = inspect.getdoc(part) or ""
+    shared = {name: base for name, (base, _) in _SHARED.items() if issubclass(part, base)}
     kinds = getattr(part, "serves", [getattr(part, "feedback", None)])
     if isinstance(kinds, tuple | list) and isinstance(kinds[0], Feedback):
         about += f"\n\nFeedback: {'; '.join(kind.value for kind in kinds)}."
-    return Entry(part.name, part.__name__, about, _parameters(part, list(shared.values())), list(shared))
+    return Entry(part.title(), part.__name__, about, _parameters(part, list(shared.values())), list(shared))
 
 
 def _parameters(part: type[Module], shared: list[type[Module]]) -> list[Parameter]:
-    """The keys that a study file can give, apart from those that the `shared` bases declare."""
+    """Its keys, apart from those that the `shared` bases declare."""
 
     def default(value: Any) -> str:
         return "required" if value is dataclasses.MISSING else "optional" if value is None else json.dumps(value)
 
-    def in_files(check: Any) -> bool:
-        python_only = isinstance(check, checks.Part) and not check.otherwise and not check.base.catalogue()
-        return check is not checks.function and not python_only
+    def doc(field: dataclasses.Field[Any]) -> str:
+        check = field.metadata["check"]
+        unnamed = isinstance(check, checks.Part) and not check.otherwise and not check.base.catalogue()
+        needs_python = part not in _PYTHON_ONLY and (unnamed or check is checks.function)
+        return field.metadata["doc"] + " (in Python only)" * needs_python
 
     inherited = [field for base in shared for field in base.parameters().values()]
     return [
-        Parameter(key, default(field.default), field.metadata["doc"])
+        Parameter(key, default(field.default), doc(field))
         for key, field in part.parameters().items()
-        if field not in inherited and in_files(field.metadata["check"])
+        if field not in inherited
     ]

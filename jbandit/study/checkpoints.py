@@ -6,17 +6,18 @@ import numpy as np
 
 from jbandit.core import checks
 from jbandit.errors import InputError
+from jbandit.protocol import Comparator
 
 _DEFAULT, _DEFAULT_WHEN_COSTLY = 64, 24
 
 
-def choose_checkpoints(wanted: Any, horizon: int, *, costly: bool) -> np.ndarray:
+def choose_checkpoints(wanted: Any, horizon: int, comparator: Comparator) -> np.ndarray:
     """Increasing rounds that end at the horizon, from a count, a list of rounds, "all" or None.
 
     A count is spread half evenly and half geometrically, so that curves are smooth on either kind of axis.
     """
     if wanted is None:
-        wanted = _DEFAULT_WHEN_COSTLY if costly else _DEFAULT
+        wanted = _DEFAULT_WHEN_COSTLY if comparator.solves_each_prefix else _DEFAULT
     if isinstance(wanted, str):
         checks.checked("checkpoints", checks.choice("all"), wanted)
         wanted = horizon

@@ -11,12 +11,12 @@ from filelock import FileLock
 from jbandit.analysis.result import Result
 from jbandit.analysis.storage import OUTPUTS
 from jbandit.core.build import build
-from jbandit.core.files import PathLike, write_text
+from jbandit.core.files import PathLike, remove_abandoned, write_text
 from jbandit.engine.pieces import Job, Piece
 from jbandit.engine.runner import Played
 from jbandit.engine.tiling import Tile
 from jbandit.errors import InputError
-from jbandit.study.identity import Identity, differences
+from jbandit.study.identity import Identity, changes
 from jbandit.study.piece_files import read_piece, write_piece
 from jbandit.study.plan import Plan
 
@@ -28,7 +28,7 @@ class Folder:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        self.states = self.path / "states"
+        self.states, self._pieces = self.path / "states", self.path / "pieces"
         self._manifest_path = self.path / "study.json"
         self._claimed: dict[str, Any] = {}
 
@@ -68,7 +68,7 @@ class Folder:
     def release_if_empty(self) -> None:
         """Forget a study that went wrong before it saved anything, so that its correction can use the folder."""
         with contextlib.suppress(OSError), self._lock():
-            if not any(self.path.glob("pieces/*.npz")) and not any((self.path / name).exists() for name in OUTPUTS):
+            if not any(self._pieces.glob("[!.]*.npz")) and not any((self.path / name).exists() for name in OUTPUTS):
                 self._manifest_path.unlink()
 
     def load(self, piece: Piece) -> Played | None:
@@ -90,9 +90,11 @@ class Folder:
             if current["jobs"] == self._claimed["jobs"] and current["rows"].keys() == self._claimed["rows"].keys():
                 result.save(self.path / "result.nc")
                 result.write_views(self.path)
+        for folder in self.path, self.states, self._pieces:
+            remove_abandoned(folder)
 
     def _file(self, piece: Piece) -> Path:
-        return self.path / "pieces" / f"{piece.name}.npz"
+        return self._pieces / f"{piece.name}.npz"
 
     def _lock(self) -> FileLock:
         self.path.mkdir(parents=True, exist_ok=True)
@@ -136,7 +138,7 @@ def _conflict(old: dict[str, Any], whole: dict[str, Any], rows: Mapping[str, tup
     for key in old["rows"].keys() - rows.keys():
         label, identity = old["rows"][key]["label"], old["rows"][key]["identity"]
         rivals = [
-            differences(identity, new) for each, (own, new) in rows.items() if each not in old["rows"] and own == label
+            changes(identity, new) for each, (own, new) in rows.items() if each not in old["rows"] and own == label
         ]
         if rivals:
             return f"ran {label!r} with {min(rivals, key=len)[0]}"

@@ -12,9 +12,10 @@ from jbandit.core import compiling
 from jbandit.core.build import build
 from jbandit.core.describe import describe
 from jbandit.core.module import Tree
+from jbandit.core.stack import signature
 from jbandit.engine.cell import Cell
 from jbandit.engine.loop import Program
-from jbandit.engine.points import Points, signature
+from jbandit.engine.points import alone
 from jbandit.engine.processes import Process
 
 Identity = dict[str, Any]
@@ -54,11 +55,11 @@ def key_of(identity: Identity, seed: int) -> str:
     return _digest(json.dumps([identity, seed, build()], sort_keys=True).encode())
 
 
-def differences(old: Any, new: Any, where: str = "") -> list[str]:
+def changes(old: Any, new: Any, where: str = "") -> list[str]:
     """How an earlier identity differs from a later one, in words."""
     if isinstance(old, dict) and isinstance(new, dict) and "sha256" not in old:
         paths = {key: f"{where}.{key}" if where else key for key in old | new}
-        return [found for key, path in paths.items() for found in differences(old.get(key), new.get(key), path)]
+        return [found for key, path in paths.items() for found in changes(old.get(key), new.get(key), path)]
     if old == new:
         return []
     opaque = {
@@ -100,8 +101,7 @@ class _Digests:
         key = signature(process), dtype
         if key not in self._code:
             with compiling.precision(dtype):
-                alone = Points.chunks([process], 1, together=False)[0]
-                self._code[key] = _digest(Program(tuple(process.draws().items())).as_text(alone).encode())
+                self._code[key] = _digest(Program(process.draws()).as_text(alone(process)).encode())
         return self._code[key]
 
     def _of_leaf(self, leaf: Any) -> Any:

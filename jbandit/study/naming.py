@@ -10,6 +10,8 @@ from jbandit.core.sweep import expand
 from jbandit.errors import InputError
 from jbandit.protocol import Environment, Learner
 
+_is_learner = checks.satisfying("a Learner, such as FKM()", lambda value: isinstance(value, Learner))
+
 
 def label_pairs(learners: Any) -> list[tuple[Any, Learner]]:
     """Each learner after its label, which may be None."""
@@ -19,9 +21,7 @@ def label_pairs(learners: Any) -> list[tuple[Any, Learner]]:
     if not pairs:
         raise InputError("A study needs at least one learner.")
     for label, learner in pairs:
-        checks.checked(
-            "each learner", checks.satisfying("a Learner, such as FKM()", lambda x: isinstance(x, Learner)), learner
-        )
+        checks.checked("each learner", _is_learner, learner)
         if label is not None and not (isinstance(label, str) and label.strip()):
             raise InputError(f"A learner's label must be some text, not {label!r}.")
     return pairs
@@ -76,9 +76,6 @@ def _swept_and_fixed(learner: Learner) -> tuple[set[Any], dict[str, Any]]:
 def _flattened(description: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in description.items():
-        flat |= (
-            _flattened(value, f"{prefix}{key}.")
-            if isinstance(value, dict) and "name" in value
-            else {prefix + key: value}
-        )
+        is_module = isinstance(value, dict) and "name" in value
+        flat |= _flattened(value, f"{prefix}{key}.") if is_module else {prefix + key: value}
     return flat

@@ -1,8 +1,9 @@
 """Check a study and expand it into rows, before anything runs."""
 
+import inspect
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from jbandit.core.sweep import count_points, expand
 from jbandit.engine import machine
 from jbandit.engine.cell import Arena, Cell
 from jbandit.engine.records import Records, as_records
-from jbandit.errors import InputError
+from jbandit.errors import InputError, unknown
 from jbandit.protocol import Environment, Learner, Problem
 from jbandit.study.checkpoints import choose_checkpoints
 from jbandit.study.naming import coordinates_of, default_label, env_points, label_pairs
@@ -83,7 +84,7 @@ def plan(
         instance = given.for_horizon(rounds)
         problem = instance.problem(rounds, regret)
         comparator = instance.comparator(problem)
-        arena = Arena(instance, comparator, choose_checkpoints(checkpoints, problem.horizon, costly=comparator.replays))
+        arena = Arena(instance, comparator, choose_checkpoints(checkpoints, rounds, comparator))
         arenas.append(({f"env.{key}": value for key, value in swept.items()}, arena, problem))
     rows = [
         Row(label, coordinates_of(swept | env_swept), _cell(point, arena, problem, records, precision))
@@ -97,6 +98,15 @@ def plan(
     elif len(horizons) > 1:
         scaling = "horizon"
     return Plan(rows, range(seeds), seed, precision, scaling, curves, _kept_runs(rows, seeds, curves))
+
+
+STUDY_KEYS = [key for key, each in inspect.signature(plan).parameters.items() if each.kind is each.KEYWORD_ONLY]
+
+
+def require_study_keys(keys: Iterable[str], *others: str) -> None:
+    for key in keys:
+        if key not in (*STUDY_KEYS, *others):
+            raise unknown("study key", key, [*STUDY_KEYS, *others])
 
 
 def _horizons(horizon: Any) -> list[int | None]:
@@ -134,9 +144,8 @@ def _cell(learner: Learner, arena: Arena, problem: Problem, records: Records, pr
 
 
 def _require_distinct(rows: list[Row]) -> None:
-    (label, horizon, swept), count = Counter(
-        (r.label, r.horizon, frozenset(r.swept.items())) for r in rows
-    ).most_common(1)[0]
+    counts = Counter((row.label, row.horizon, frozenset(row.swept.items())) for row in rows)
+    (label, horizon, swept), count = counts.most_common(1)[0]
     if count > 1:
         raise InputError(
             f"{count} rows would all be {as_text({'name': label, 'horizon': horizon} | dict(swept))}. "

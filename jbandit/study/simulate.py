@@ -1,4 +1,4 @@
-"""`simulate`: run learners on an environment, and gather the result."""
+"""Run learners on an environment: a whole study, one shard of it, or one run in full."""
 
 from __future__ import annotations
 
@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 from jbandit.core import checks
 from jbandit.core.files import PathLike
 from jbandit.engine.records import Statistic, as_records
-from jbandit.envs.comparators.replay import BestByReplay
 from jbandit.study.checkpoints import choose_checkpoints
-from jbandit.study.plan import Environments, Learners, plan
+from jbandit.study.plan import Environments, Learners, plan, require_study_keys
 
 if TYPE_CHECKING:  # results need xarray, which is slow to import
     from jbandit.analysis.result import Result
@@ -80,6 +79,7 @@ def simulate_shard(
     *,
     shard: tuple[int, int],
     out: PathLike,
+    executor: Executor | None = None,
     progress: bool | None = None,
     **study: Any,
 ) -> Result | None:
@@ -89,7 +89,8 @@ def simulate_shard(
     """
     from jbandit.study.execute import execute_shard
 
-    result = execute_shard(plan(learners, env, **study), shard, out=out, executor=None, progress=progress)
+    require_study_keys(study)
+    result = execute_shard(plan(learners, env, **study), shard, out=out, executor=executor, progress=progress)
     return result and _with_warnings(result)
 
 
@@ -101,14 +102,16 @@ def replay(learners: Learners, env: Environments, *, run: int, **study: Any) -> 
     """
     from jbandit.study.execute import execute
 
+    require_study_keys(study)
     first = checks.checked("run", checks.integer(0), run)
     record = {"play": "play", "round_loss": "round_loss", **dict(as_records(study.get("record", ())))}
     options: dict[str, Any] = {**study, "record": record, "seeds": 1, "checkpoints": "all", "curves": 1}
     planned, rows = plan(learners, env, **options), []
     for row in planned.rows:
         arena = row.cell.arena
-        if isinstance(arena.comparator, BestByReplay):
-            arena = arena._replace(scored=choose_checkpoints(study.get("checkpoints"), row.horizon, costly=True) - 1)
+        if arena.comparator.solves_each_prefix:
+            scored = choose_checkpoints(study.get("checkpoints"), row.horizon, arena.comparator)
+            arena = arena._replace(scored=scored - 1)
         rows.append(row._replace(cell=row.cell._replace(arena=arena)))
     return _with_warnings(execute(planned._replace(rows=rows, runs=range(first, first + 1))))
 

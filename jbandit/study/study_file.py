@@ -1,7 +1,6 @@
 """Read a TOML study file."""
 
 import dataclasses
-import inspect
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,8 @@ from jbandit.core.module import Grid, Module
 from jbandit.domains import Space
 from jbandit.errors import InputError, unknown
 from jbandit.protocol import Environment, Learner
-from jbandit.study.plan import plan
+from jbandit.study.plan import STUDY_KEYS, require_study_keys
 
-_OPTIONS = [key for key, each in inspect.signature(plan).parameters.items() if each.kind is each.KEYWORD_ONLY]
 _REQUIRED = {
     "seeds": "the number of runs, such as seeds = 256, at the top before any table",
     "environment": "an [environment] table",
@@ -31,8 +29,7 @@ def read_study(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
-    for key in document.keys() - {*_OPTIONS, "environment", "learner"}:
-        raise unknown("study key", key, [*_OPTIONS, "environment", "learner"])
+    require_study_keys(document, "environment", "learner")
     for key, cure in _REQUIRED.items():
         if key not in document:
             raise InputError(f"The study has no {key}. Add {cure}.")
@@ -57,7 +54,7 @@ def _build(base: type[Module], table: Any, folder: Path) -> Any:
     fields = chosen.parameters()
     given = {key: value for key, value in _with_grids(table).items() if key != "name"}
     for key in given.keys() - fields.keys():
-        if key in _OPTIONS:
+        if key in STUDY_KEYS:
             raise InputError(f"{key} is under the {kind} {chosen.name}. Move it to the top, before any table.")
         raise unknown(f"{chosen.name} parameter", key, fields)
     for key, field in fields.items():

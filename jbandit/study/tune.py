@@ -17,7 +17,7 @@ from jbandit.core.module import has_grid
 from jbandit.core.sweep import expand
 from jbandit.errors import InputError
 from jbandit.protocol import Environment, Learner
-from jbandit.study.plan import Plan, plan
+from jbandit.study.plan import Plan, plan, require_study_keys
 
 if TYPE_CHECKING:  # results need xarray and pandas, which are slow to import
     import pandas as pd
@@ -81,6 +81,7 @@ def tune(
     """
     from jbandit.study.execute import execute
 
+    require_study_keys(study)
     checks.checked("seeds", checks.integer(2, 10**9), seeds)
     if not (isinstance(learner, Learner) and has_grid(learner)) or has_grid(baseline):
         raise InputError(
@@ -99,14 +100,8 @@ def tune(
     final = plan({"tuned": points[best][1], "baseline": baseline}, env, seeds=seeds, **study)
     result = play(final._replace(runs=range(seeds, 2 * seeds)))
     gain = result.differences("tuned").iloc[0]
-    return Tuning(
-        points[best][1],
-        points[best][0],
-        result,
-        float(gain.difference),
-        (float(gain.difference_low), float(gain.difference_high)),
-        selection,
-    )
+    (values, chosen), interval = points[best], (float(gain.difference_low), float(gain.difference_high))
+    return Tuning(chosen, values, result, float(gain.difference), interval, selection)
 
 
 def _untuned(learner: Learner, racing: Plan) -> Learner | None:
@@ -140,11 +135,8 @@ def _race(racing: Plan, play: Callable[[Plan], Result]) -> tuple[int, pd.DataFra
     while played < seeds and (played == 0 or len(alive) > 1):
         runs = range(played, min(seeds, max(_FIRST_STAGE, _GROWTH * played)))
         stage = play(racing._replace(rows=[racing.rows[i] for i in alive], runs=runs))
-        regret[alive, runs.start : runs.stop], lasted[alive], played = (
-            rows.per_run(stage.data, "regret"),
-            runs.stop,
-            runs.stop,
-        )
+        regret[alive, played : runs.stop] = rows.per_run(stage.data, "regret")
+        played = lasted[alive] = runs.stop
         alive = alive[np.isfinite(regret[alive]).all(axis=1)]
         if not len(alive):
             raise InputError(f"Runs failed at every grid point that was left. {stage.failures()[0]}")

@@ -35,13 +35,13 @@ class Verification:
 
     def write(self, folder: PathLike) -> None:
         """Write verdicts.csv, verdicts.md, verdicts.png and claims.png."""
-        from jbandit.analysis.figures import finish
+        from jbandit.analysis.figures import save
         from jbandit.verification import figure
 
         write_text(Path(folder, "verdicts.csv"), formats.as_csv(self.table()))
         write_text(Path(folder, "verdicts.md"), formats.as_markdown(self._brief()))
-        finish(figure.overview(self.verdicts), Path(folder, "verdicts.png"))
-        finish(figure.panels(self.verdicts, self.measurements), Path(folder, "claims.png"))
+        save(figure.overview(self.verdicts), Path(folder, "verdicts.png"))
+        save(figure.panels(self.verdicts, self.measurements), Path(folder, "claims.png"))
 
     def __repr__(self) -> str:
         reasons = [f"{verdict.claim}: {verdict.why}." for verdict in self.verdicts if verdict.why]
@@ -74,9 +74,8 @@ def verify(
         from jbandit.verification.built_in import built_in_claims
 
         claims = built_in_claims()
-    listed = (
-        [claims] if isinstance(claims, Claim) else [checks.checked("each claim", checks.Part(Claim), c) for c in claims]
-    )
+    given = [claims] if isinstance(claims, Claim) else claims
+    listed = [checks.checked("each claim", checks.Part(Claim), claim) for claim in given]
     if not listed:
         raise InputError("There are no claims to verify.")
     listed = [claim.shortened() if quick else claim for claim in listed]

@@ -135,7 +135,7 @@ def test_classification_shuffles_each_run_and_compares_with_the_best_stump():
     rows = np.abs(data.x_curves.values[:, :, None] - env.features).sum(axis=-1).argmin(axis=-1)
     assert (np.sort(rows, axis=1) == np.arange(60)).all() and len(set(map(tuple, rows))) == 8
     np.testing.assert_array_equal(data.told_curves, data.play_curves != Y[rows])
-    feature, threshold, below, above = env.ready.stacked
+    feature, threshold, below, above = env.policy_class.stacked
     mistakes = np.where(env.features[:, feature] > threshold, above, below) != Y[:, None]
     best = mistakes[rows].cumsum(axis=1).min(axis=-1)
     np.testing.assert_array_equal(data.regret_curves, data.told_curves.values.cumsum(axis=1) - best)

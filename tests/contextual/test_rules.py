@@ -121,7 +121,7 @@ def test_exp4_equals_numpy_and_its_second_moment_is_under_m(float64):
     for x, loss, (first, second) in zip(contexts, losses, uniforms, strict=True):
         weights = special.softmax(-0.3 * totals)
         p = weights @ advice[:, x]
-        assert np.sum(weights @ advice[:, x] ** 2 / p) <= env.ready.M
+        assert np.sum(weights @ advice[:, x] ** 2 / p) <= env.policy_class.M
         a = np.searchsorted(advice[np.searchsorted(weights.cumsum(), first), x].cumsum(), second)
         totals += advice[:, x, a] * loss[a] / p[a]
         expected.append(a)

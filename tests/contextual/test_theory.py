@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import jbandit as jb
-from jbandit.analysis.oracle_plot import plot_oracle_calls
 from jbandit.envs import Arms, FTLTrap, LinearPayoffs, Table
 from jbandit.errors import NoBound
 from jbandit.policies import Smoothed
@@ -164,9 +163,9 @@ def test_no_bound_outside_the_theorem(learner, env, reason):
 
 def test_oracle_plot_shows_each_row(on_table, on_arms, tmp_path):
     result = on_table.sel(horizon=[1024, 3000])
-    figure = plot_oracle_calls(result.data, tmp_path / "calls.png", ax=None, shown=False)
+    figure = result.plot_oracle_calls(tmp_path / "calls.png")
     drawn = np.concatenate([line.get_xydata() for line in figure.axes[0].lines])
     np.testing.assert_allclose(drawn, result.summary()[["oracle_calls", "regret"]].fillna(0))
     assert (tmp_path / "calls.png").stat().st_size > 0
     with pytest.raises(jb.InputError, match="calls an oracle"):
-        plot_oracle_calls(on_arms.sel(learner="ucb1").data, None, ax=None, shown=False)
+        on_arms.sel(learner="ucb1").plot_oracle_calls()

@@ -28,7 +28,7 @@ CASES = [
     Case(L.EGS(jb.grid(2.0, 8.0)), E.Quadratic([0.5, 0.3, 0.2], Simplex(3), noise=0.1)),
     Case(L.RestartingEGS(period=PERIOD), E.SineBlocks(against="value", variation=1, noise=0.3), "dynamic"),
     Case(L.DMD(ETA, TURN), rotating, "dynamic"),
-    Case(L.DMD(ETA, MIXING, "entropic"), E.Linear([1, 0, 0.5], Simplex(3), spread=1)),
+    Case(L.DMD(ETA, MIXING, geometry="entropic"), E.Linear([1, 0, 0.5], Simplex(3), spread=1)),
     Case(L.DynamicFixedShare([TURN, lambda t, x: jnp.asarray(TURN).T @ x], ETA), rotating, "dynamic"),
     Case(L.RHC(3), forecasts, "dynamic"),
     Case(L.FHC(2, phase=jb.grid(0, 1)), forecasts, "dynamic"),

@@ -39,7 +39,7 @@ def eager_plays(game, run):
             uniform = address.uniform(jnp.arange(draws.uniform)) if draws.uniform else jnp.zeros(0)
             return jb.Round(t, normal.astype(float), uniform.astype(float), address)
 
-        return {stream: draw(stream, draws) for stream, draws in game.draws().items()}
+        return {stream: draw(stream, draws) for stream, draws in game.draws()}
 
     first, *later = [rounds(np.int32(t)) for t in range(SHORT + 1)]
     placed, played = jax.tree.map(jnp.asarray, game), []

@@ -145,7 +145,7 @@ def test_hazan_levy_without_curvature_is_scrible():
         (lambda: L.ONSPortfolio().tuned(KINK.problem(T)), "portfolio environment only"),
         (lambda: L.OnePoint(L.FKM(), 0.1), "gradient feedback"),
         (lambda: L.Optax("adamm", 0.1), "optax optimiser"),
-        (lambda: L.Optax("adam"), "give eta"),
+        (lambda: L.Optax("adam").tuned(KINK.problem(T)), "give eta"),
         (lambda: L.Optax("adam", 0.1, {"b9": 1}), "b9"),
         (lambda: L.FKM(0.1, 0.1).domain, "tuned"),
     ],
@@ -153,3 +153,9 @@ def test_hazan_levy_without_curvature_is_scrible():
 def test_bad_learners_are_refused(build, message):
     with pytest.raises(jb.InputError, match=message):
         build()
+
+
+@pytest.mark.parametrize(("sampling", "size"), [(L.OnePoint, 2 / 0.25), (L.TwoPoint, 2 * (2 / 3) * 2 / 2)])
+def test_sampled_ftrl_is_tuned_for_the_estimates_not_for_exact_gradients(sampling, size):
+    tuned = sampling(L.BarrierFTRL(), 0.25).tuned(KINK.problem(T))
+    assert tuned.base.eta == pytest.approx(math.sqrt(LOG / T) / size)  # dC/δ, or dGD/2

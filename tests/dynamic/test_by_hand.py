@@ -150,7 +150,9 @@ def test_entropic_dmd():
     expected = [np.full(2, 0.5)]
     for g in gradients:
         expected.append(model @ softmax(np.log(expected[-1]) - 0.5 * g))
-    np.testing.assert_allclose(plays(L.DMD(0.5, model, "entropic"), jb.Problem(Simplex(2), 9), gradients), expected)
+    np.testing.assert_allclose(
+        plays(L.DMD(0.5, model, geometry="entropic"), jb.Problem(Simplex(2), 9), gradients), expected
+    )
 
 
 def test_dynamic_fixed_share():
@@ -183,7 +185,7 @@ def test_a_comparator_that_cannot_be_measured_is_charged_the_most_that_the_model
     assert dmd.eta == pytest.approx(np.sqrt((4 + 4 * charged) / 100))
     assert dmd.guarantee(np.array([100])) == pytest.approx(np.sqrt(100 * (4 + 4 * charged)))
     assert dmd.details() == {}
-    assert dmd.remarks()[0].endswith(f"take it to be {charged:.4g}")
+    assert dmd.remarks()[0].endswith(f"take it as {charged:.4g}")
     share = L.DynamicFixedShare([[[-1.0]], [[0.9]]]).tuned(problem)
     assert share.eta == pytest.approx(np.sqrt((8 + 4 * charged) / 100))
 
@@ -197,3 +199,15 @@ def test_fixed_share_plays_an_unbounded_domain_without_a_bound():
     learner = L.DynamicFixedShare([[[1.0]], [[-1.0]]], 0.1, rate=1).tuned(jb.envs.Signal().problem(10, "dynamic"))
     with pytest.raises(jb.errors.NoBound, match="bounded domain"):
         learner.guarantee(np.array([10]))
+
+
+def test_an_optax_optimiser_can_be_aggregated():
+    gradients, steps = np.array([[1.0], [-0.5], [0.8]]), [0.1, 0.4]
+    expected = plays(L.Aggregate(L.OGD(), steps), LINE, gradients)
+    np.testing.assert_allclose(plays(L.Aggregate(L.Optax("sgd"), steps), LINE, gradients), expected)
+
+
+def test_fixed_share_on_an_unbounded_domain_takes_its_rate_from_the_bound_on_losses():
+    problem = jb.Problem(jb.domains.Unbounded(1), 100, {"C": 3.0, "G": 1.0})
+    rate = L.DynamicFixedShare([[[1.0]], [[-1.0]]], eta=0.1).tuned(problem).rate
+    assert rate == pytest.approx(np.sqrt(8 * (2 * np.log(2) + np.log(100) + 1) / 100) / 6)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import jbandit as jb
-from jbandit.analysis.tracking_plot import plot_tracking
 
 from support import trajectory
 
@@ -99,11 +98,11 @@ def test_a_wrapped_learner_from_a_study_file_is_plotted_with_its_restarts(tmp_pa
         """
     )
     data = jb.simulate(**jb.read_study(tmp_path / "study.toml")).data
-    target, play, marks = plot_tracking(data, tmp_path / "plot.png", run=1, shown=False).axes[0].lines
+    target, play, marks = jb.Result(data).plot_tracking(tmp_path / "plot.png", run=1).axes[0].lines
     np.testing.assert_allclose(target.get_ydata(), np.arange(1, 31) / 10)
     np.testing.assert_array_equal(play.get_ydata(), data.play_curves.values[0, 1, :, 0])
     assert marks.get_xdata().tolist() == (np.flatnonzero(play.get_ydata() == 0)[1:] + 1).tolist() == [13, 25]
     with pytest.raises(jb.InputError, match="record = "):
-        plot_tracking(data.drop_vars("target_curves"), None, shown=False)
+        jb.Result(data.drop_vars("target_curves")).plot_tracking()
     with pytest.raises(jb.InputError, match="coordinate must be"):
-        plot_tracking(data, None, coordinate=1, shown=False)
+        jb.Result(data).plot_tracking(coordinate=1)

@@ -7,6 +7,7 @@ import jbandit as jb
 from jbandit.domains import Ball, Unbounded
 from jbandit.envs import Distance, Quadratic
 from jbandit.learners import OGD, BanditNewton
+from jbandit.study.plan import plan
 
 from support import fixed_round, trajectory
 
@@ -73,3 +74,9 @@ def test_comparators_on_the_unbounded_space_are_those_of_a_large_ball(family, re
     env = family([3, -1], jb.grid(Unbounded(2), Ball(2, 50.0)), spread=1.0)
     data = jb.simulate(OGD(0.1), env, horizon=20, seeds=2, regret=regret, checkpoints=1).data
     np.testing.assert_allclose(data.final_regret[0], data.final_regret[1], rtol=1e-5)
+
+
+def test_rates_can_be_fitted_over_the_dimension_of_an_unbounded_domain():
+    envs = [jb.envs.Distance(0.5, jb.domains.Unbounded(dim)) for dim in (1, 3)]
+    rows = plan(BanditNewton(), envs, horizon=10, seeds=2, scaling="dim").rows
+    assert [row.cell.learner.problem.quantities()["dim"] for row in rows] == [1, 3]

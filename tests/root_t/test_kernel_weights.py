@@ -9,7 +9,7 @@ import jbandit as jb
 from jbandit.domains import Ball, Box, Simplex
 from jbandit.envs import Distance, Linear, Quadratic
 from jbandit.learners import KernelWeights
-from jbandit.learners.root_t.kernel_weights import Draw, second_moment
+from jbandit.learners.root_t.kernel_weights import Sample, second_moment
 
 from support import fixed_round, trajectory
 
@@ -60,7 +60,7 @@ def test_the_two_inequalities_of_the_analysis_by_quadrature(concentration, float
     m, cells = 12, 22_000
     learner = KernelWeights(points=m).tuned(KINK.problem(100))
     x = (np.arange(cells) + 0.5) / cells
-    estimate = jax.jit(jax.vmap(lambda p, mean, o: learner.estimates(Draw(p, 1.0, mean, o), 1.0), (None, None, 0)))
+    estimate = jax.jit(jax.vmap(lambda p, mean, o: learner.estimates(Sample(p, 1.0, mean, o), 1.0), (None, None, 0)))
     for p in np.random.default_rng(1).dirichlet(np.full(m, concentration), 8) * 0.999 + 0.001 / m:
         mean, e = segments(p)
         share = (x[:, None] - mean) / e

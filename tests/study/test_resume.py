@@ -265,3 +265,13 @@ def test_ctrl_c_then_kill_then_two_processes_at_once(tmp_path):
     for process in [launch(), launch()]:
         assert (process.communicate()[1], process.returncode) == ("", 0)
     xr.testing.assert_identical(jb.load(out).data, jb.simulate(**jb.read_study(tmp_path / "study.toml")).data)
+
+
+def test_only_scratch_files_that_were_abandoned_are_removed(tmp_path):
+    (tmp_path / "states").mkdir()
+    abandoned, recent, users = (tmp_path / "states" / f".partial-{x}.npz" for x in ("a" * 32, "b" * 32, "mine"))
+    for path, age in (abandoned, 7200), (recent, 60), (users, 7200):
+        path.touch()
+        os.utime(path, (time.time() - age,) * 2)
+    jb.simulate(GRID, ENV, **OPTIONS, out=tmp_path)
+    assert set((tmp_path / "states").iterdir()) == {recent, users}

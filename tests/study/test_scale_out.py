@@ -14,7 +14,7 @@ from jbandit.core import compiling
 from jbandit.engine import machine
 from jbandit.engine.batch import Programs
 from jbandit.engine.pieces import work_of
-from jbandit.engine.points import Points
+from jbandit.engine.points import in_chunks
 from jbandit.study.plan import plan
 
 from contract.cases import CASES
@@ -58,7 +58,7 @@ def test_programs_lower_for_accelerators_without_host_callbacks(case):
         return program._advance(points, seed, runs, begun, rounds, rounds)[0].tally.sums["loss"]
 
     with compiling.precision("float32"):
-        (points,) = Points.chunks(work.processes, len(rows), together=True)
+        (points,) = in_chunks(work.processes, len(rows), together=True)
         leaves, structure = jax.tree.flatten((points, np.uint32(0), np.zeros(2, np.int32)))
         flat = jax.jit(lambda *leaves: whole_run(*jax.tree.unflatten(structure, leaves)))
         exported = jax.export.export(flat, platforms=["cuda", "tpu"])(*leaves)

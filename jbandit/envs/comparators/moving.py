@@ -3,23 +3,28 @@
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 
 from jbandit.core.module import Array, Tree
-from jbandit.domains.minimize import LARGEST_GAP, Minimum, generic_point
+from jbandit.domains.minimize import LARGEST_GAP, Minimum
+from jbandit.envs.comparators.convexity import concavity, require_convex, values_on_lines
 from jbandit.envs.losses import Loss, SolvedLoss
-from jbandit.errors import InputError
 from jbandit.geometry.linalg import norm
 from jbandit.geometry.switching import SwitchingCost
 from jbandit.protocol import Comparator, Hindsight, History, Round
 
 
-class Sequence(Comparator):
+class MovingComparator(Comparator):
     """It also sums its own path length, and the variation of the losses where their family can tell it."""
 
     family: Loss
     domain: Any
     switching: SwitchingCost | None
+
+    def points_name(self) -> str:
+        raise NotImplementedError
+
+    def description(self) -> str:
+        return self.points_name() + ", charged for its moves" * (self.switching is not None)
 
     def choose(self, scene: Tree, t: Array) -> Minimum:
         """Its point in round t, with its loss."""
@@ -50,16 +55,16 @@ class Sequence(Comparator):
         details = {name: total for name, total in totals.items() if name in ("path_length", "variation")}
         if "gap" not in totals:
             return Hindsight(history.sums["loss"], details)
-        require_convex(totals["concavity"], totals["size"])
+        require_convex(totals["concavity"])
         solved = totals["gap"] <= LARGEST_GAP * totals["size"]
         return Hindsight(history.sums["loss"], details | {"comparator_gap": totals["gap"]}, solved)
 
 
-class Minimizers(Sequence):
+class Minimizers(MovingComparator):
     """Dynamic regret in its strictest form."""
 
-    def description(self) -> str:
-        return "each round's minimiser" + ", charged for its moves" * (self.switching is not None)
+    def points_name(self) -> str:
+        return "each round's minimiser"
 
     def choose(self, scene: Tree, t: Array) -> Minimum:
         return self.family.least(scene, self.domain)
@@ -67,21 +72,5 @@ class Minimizers(Sequence):
     def certificate(self, scene: Tree, chosen: Minimum) -> dict[str, Array]:
         if isinstance(self.family, SolvedLoss):
             return {}
-        size = self.family.size(scene, self.domain)
-        return {"gap": chosen.gap, "size": size, "concavity": concavity(self.family, scene, self.domain, chosen.x)}
-
-
-def concavity(family: Loss, scene: Tree, domain: Any, best: Array) -> Array:
-    """The most by which a loss rises above a chord, on two lines through the middle of the domain."""
-    middle = generic_point(domain)
-
-    def rise(a: Array, b: Array) -> Array:
-        return family.value(scene, (a + b) / 2) - (family.value(scene, a) + family.value(scene, b)) / 2
-
-    away = 9 * (middle - domain.center)
-    return jnp.fmax(jnp.fmax(rise(best, middle), rise(domain.center + away, domain.center - away)), 0)
-
-
-def require_convex(concavities: np.ndarray, sizes: np.ndarray) -> None:
-    if np.any(concavities > LARGEST_GAP * sizes):
-        raise InputError("The loss function is not convex on the domain, so its minimisers cannot be certified.")
+        on_lines = values_on_lines(self.family, self.domain, chosen.x)(scene)
+        return {"gap": chosen.gap, "size": self.family.size(scene, self.domain), "concavity": concavity(on_lines)}

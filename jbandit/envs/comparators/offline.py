@@ -11,7 +11,7 @@ from jax import lax
 from jbandit.core.compiling import jit_for
 from jbandit.core.module import Array, Tree
 from jbandit.domains.minimize import LARGEST_GAP
-from jbandit.envs.comparators.moving import concavity, require_convex
+from jbandit.envs.comparators.convexity import concavity, require_convex, values_on_lines
 from jbandit.envs.losses import Loss, SolvedLoss
 from jbandit.geometry.chain import Chain, ChainSolution, solve_chain
 from jbandit.geometry.switching import SwitchingCost
@@ -32,7 +32,7 @@ class OfflineOptimum(Comparator):
     def solve(self, history: History) -> Hindsight:
         solver = jit_for(OfflineOptimum._solve_runs, self)
         loss, details, size, rise = jax.device_get(solver(self, history.scenes, history.checkpoints))
-        require_convex(rise, size)
+        require_convex(rise)
         return Hindsight(loss, details, np.asarray(details["comparator_gap"] <= LARGEST_GAP * size))
 
     def _solve_runs(self, scenes: Tree, checkpoints: Array) -> Tree:
@@ -46,9 +46,11 @@ class OfflineOptimum(Comparator):
         changes = jax.vmap(lambda before, after: family.change(before, after, domain))(earlier, later)
         if changes is not None:
             details["variation"] = changes.sum()
-        rise = jnp.zeros(())
-        if not isinstance(family, SolvedLoss):
-            rise = jax.vmap(lambda scene, best: concavity(family, scene, domain, best))(scenes, x).sum()
+
+        def probe(scene: Tree, best: Array) -> Array:
+            return concavity(values_on_lines(family, domain, best)(scene))
+
+        rise = jnp.zeros(()) if isinstance(family, SolvedLoss) else jax.vmap(probe)(scenes, x).sum()
         return jnp.cumsum(costs)[checkpoints - 1], details, size, rise
 
 

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jbandit.core import checks
 from jbandit.core.module import Array, Tree
 from jbandit.domains.minimize import Minimum
-from jbandit.envs.comparators.moving import Sequence
+from jbandit.envs.comparators.moving import MovingComparator
+from jbandit.envs.data_file import read_matrix
 from jbandit.envs.losses import Loss
 from jbandit.errors import InputError
 from jbandit.geometry.switching import SwitchingCost
@@ -16,16 +17,10 @@ from jbandit.geometry.switching import SwitchingCost
 _check_points = checks.array("an array with a row for each round, a file's path, or a function of t", 1, 2)
 
 
-def _read(path: str) -> Array:
-    from jbandit.data.matrix import read_matrix
-
-    return read_matrix(path)
+check_reference = checks.FileOr(read_matrix, lambda value: value if callable(value) else _check_points(value))
 
 
-check_reference = checks.FileOr(_read, lambda value: value if callable(value) else _check_points(value))
-
-
-class Reference(Sequence):
+class Reference(MovingComparator):
     """Row t of `points`, or `points(t)`, in round t = 1, 2, …."""
 
     points: Array | Callable[[Array], Array]
@@ -41,8 +36,8 @@ class Reference(Sequence):
                 )
         return cls(family, domain, switching, given)
 
-    def description(self) -> str:
-        return "the reference sequence" + ", charged for its moves" * (self.switching is not None)
+    def points_name(self) -> str:
+        return "the reference sequence"
 
     def point(self, t: Array) -> Array:
         if not callable(self.points):

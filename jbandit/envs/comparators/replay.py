@@ -10,8 +10,8 @@ from jax import lax
 from jbandit.core.compiling import jit_for
 from jbandit.core.module import Array, Tree
 from jbandit.domains.minimize import LARGEST_GAP, Minimum, Objective, generic_point, minimize, with_hessian
+from jbandit.envs.comparators.convexity import concavity, require_convex, values_on_lines
 from jbandit.envs.comparators.fixed_point import BestFixedPoint
-from jbandit.errors import InputError
 from jbandit.protocol import Hindsight, History
 
 _CHUNK = 256
@@ -22,13 +22,13 @@ class BestByReplay(BestFixedPoint):
     """Each prefix is solved from the previous one's minimiser, and certified by a lower bound."""
 
     replays = True
+    solves_each_prefix = True
 
     def solve(self, history: History) -> Hindsight:
         solver = jit_for(BestByReplay._solve_runs, self)
-        found, scale, concavity = jax.device_get(solver(self, history.scenes, history.checkpoints))
-        if np.any(concavity > 0):
-            raise InputError("The loss function is not convex on the domain, so its best point cannot be certified.")
-        solved = np.all(found.gap <= LARGEST_GAP * scale, axis=1)
+        found, size, concavities = jax.device_get(solver(self, history.scenes, history.checkpoints))
+        require_convex(concavities)
+        solved = np.all(found.gap <= LARGEST_GAP * size, axis=1)
         return Hindsight(found.value, {"best_point": found.x[:, -1], "comparator_gap": found.gap.max(axis=1)}, solved)
 
     def _solve_runs(self, scenes: Tree, checkpoints: Array) -> tuple[Minimum, Array, Array]:
@@ -42,33 +42,21 @@ class BestByReplay(BestFixedPoint):
                 return lambda x: _sum_over_prefix(lambda scene: term(scene, x), scenes, rounds)
 
             objective = Objective(summed(self._first_order), summed(self._second_order))
-            scale = _sum_over_prefix(lambda scene: self.family.size(scene, self.domain), scenes, rounds)
+            size = _sum_over_prefix(lambda scene: self.family.size(scene, self.domain), scenes, rounds)
             # The previous minimiser may sit on a kink, where derivatives are no guide.
-            found = minimize(objective, self.domain, warm + 1e-3 * (start - warm), _TARGET_GAP * scale)
-            return found.x, (found, scale)
+            found = minimize(objective, self.domain, warm + 1e-3 * (start - warm), _TARGET_GAP * size)
+            return found.x, (found, size)
 
         solutions: Tree = lax.scan(solve_prefix, start, checkpoints)[1]
-        found, scale = solutions
-        return found, scale, self._concavity(scenes, checkpoints[-1], found.x[-1])
+        found, size = solutions
+        on_lines = values_on_lines(self.family, self.domain, found.x[-1])
+        return found, size, concavity(_sum_over_prefix(on_lines, scenes, checkpoints[-1]))
 
     def _first_order(self, scene: Tree, x: Array) -> tuple[Array, Array]:
         return self.family.value(scene, x), self.family.gradient(scene, x)
 
     def _second_order(self, scene: Tree, x: Array) -> tuple[Array, Array, Array]:
         return with_hessian(lambda y: self._first_order(scene, y))(x)
-
-    def _concavity(self, scenes: Tree, rounds: Array, best: Array) -> Array:
-        """How far the total loss rises above a chord, beyond rounding, on a few lines through the best point."""
-        directions = jnp.sin(jnp.outer(jnp.arange(1.0, 9.0), jnp.arange(2.0, self.domain.degrees + 2) ** 0.5) * 7)
-        ends = lax.map(lambda u: self.domain.minimize_linear(self.domain.embed(u)), directions)
-        points = best + jnp.linspace(0, 0.999, 5)[:, None, None] * (ends - best)[None]
-
-        def values(scene: Tree) -> Array:
-            return jax.vmap(jax.vmap(lambda x: self.family.value(scene, x)))(points)
-
-        totals = _sum_over_prefix(values, scenes, rounds)
-        rounding = LARGEST_GAP * (jnp.nanmax(totals) - jnp.nanmin(totals) + 1e-5 * jnp.nanmax(jnp.abs(totals)))
-        return jnp.nanmax(-jnp.diff(totals, 2, axis=0)) - rounding
 
 
 def _sum_over_prefix(term: Callable[[Tree], Tree], scenes: Tree, rounds: Array) -> Tree:

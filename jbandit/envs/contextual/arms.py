@@ -39,7 +39,7 @@ class Arms(ArmsEnvironment):
     losses: Array = param(checks.vector, "each arm's mean loss")
 
     def prepare(self) -> dict[str, Any]:
-        check_losses(self.name, self.losses, self.noise)
+        check_losses(self.losses, self.noise)
         return {}
 
     def action_count(self) -> int:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
@@ -48,6 +49,9 @@ class ContextualEnvironment(Environment):
     def context(self, scene: Scene) -> Tree:
         return scene.context
 
+    def best_play(self, scene: Scene) -> Array:
+        return jnp.argmin(scene.means)
+
     def answer(self, scene: Scene, play: Array, kind: Feedback, round: Round) -> Answer:
         if kind is Feedback.ALL_LOSSES:
             losses = scene.losses.all()
@@ -56,13 +60,13 @@ class ContextualEnvironment(Environment):
         return Answer(loss, pick(scene.means, play), loss)
 
 
-def check_losses(owner: str, losses: np.ndarray, noise: float | None = None, cure: str = "") -> None:
+def check_losses(losses: np.ndarray, noise: float | None = None, cure: str = "") -> None:
     """Refuse fewer than two actions along the last axis, and values outside [0, 1] unless there is `noise`."""
     if losses.shape[-1] < 2:
-        raise InputError(f"{owner}: losses must cover at least 2 actions, but has shape {losses.shape}.")
+        raise InputError(f"losses must cover at least 2 actions, but has shape {losses.shape}.")
     if noise is None:
         for where in np.argwhere((losses < 0) | (losses > 1))[:1].tolist():
             raise InputError(
-                f"{owner}: losses must lie from 0 to 1, but holds {losses[tuple(where)]:g} at index {where}. "
+                f"losses must lie from 0 to 1, but holds {losses[tuple(where)]:g} at index {where}. "
                 + (cure or "Rescale them, or give `noise` for Gaussian losses.")
             )

@@ -11,10 +11,10 @@ from jbandit.core.choice import one_hot
 from jbandit.core.module import Array, derived, param
 from jbandit.envs.comparators.policy import TrueLabels, found_by_oracle
 from jbandit.envs.contextual.base import ContextualEnvironment
-from jbandit.envs.contextual.policy_field import placed, policies_or_shorthand
+from jbandit.envs.contextual.policy_field import policies_or_shorthand, policies_over
 from jbandit.envs.contextual.scene import Drawn, Scene
 from jbandit.envs.contextual.shuffle import any_row, shuffled
-from jbandit.envs.data_file import FromFile
+from jbandit.envs.data_file import FromFile, option
 from jbandit.errors import InputError
 from jbandit.policies import Contexts, Listed, Policies
 from jbandit.protocol import Comparator, Draws, Round
@@ -35,34 +35,29 @@ class Classification(ContextualEnvironment, FromFile):
         '"shuffle" anew for each run, keep the "file" order, or "resample" i.i.d. for any horizon',
         default="shuffle",
     )
-    label: Any = param(
-        checks.column, "the column of classes; by default the last", default=None, kw_only=True, host=True
-    )
-    ignore: Any = param(checks.columns, "columns to leave out", default=None, kw_only=True, host=True)
-    format: str | None = param(checks.text, "delimited, arff or libsvm", default=None, kw_only=True, host=True)
+    label: Any = option(checks.column, "the column of classes; by default the last")
+    ignore: Any = option(checks.columns, "columns to leave out")
+    format: str | None = option(checks.text, "delimited, arff or libsvm")
     classes: tuple[str, ...] = derived(host=True)  # the name of each action
     found: str = derived(host=True)
     actions: int = derived(static=True)
     contexts: Contexts = derived(host=True)
-    ready: Policies | None = derived(host=True)
+    policy_class: Policies | None = derived(host=True)
 
     def prepare(self) -> dict[str, Any]:
         from jbandit.data.classification import as_dataset, read_dataset
 
-        self.require_one_source("features")
-        options = self.file_options("label", "ignore", "format")
+        options = self.reader_options("features", "format", for_both=("label", "ignore"))
         if self.path is not None:
             if self.labels is not None:
-                raise InputError(f"{self.name}: labels goes with features. For a file, name its column in `label`.")
+                raise InputError("labels goes with features. For a file, name its column in `label`.")
             data = read_dataset(self.path, **options)
         else:
-            for key in options.keys() - {"label", "ignore"}:
-                raise InputError(f"{self.name}: {key} is only for a file. Remove it, or give a path.")
             data = as_dataset(self.features, self.labels, **options)
         actions, contexts = len(data.classes), Contexts.like(data.features, complete=True)
         encoded = {"features": data.features, "labels": data.labels, "classes": data.classes, "found": str(data)}
-        ready = placed(self.name, self.policies, actions, contexts)
-        return encoded | {"actions": actions, "contexts": contexts, "ready": ready}
+        policy_class = policies_over(self.policies, actions, contexts)
+        return encoded | {"actions": actions, "contexts": contexts, "policy_class": policy_class}
 
     def action_count(self) -> int:
         return self.actions
@@ -75,16 +70,16 @@ class Classification(ContextualEnvironment, FromFile):
 
     def facts(self) -> dict[str, Any]:
         iid = self.order == "resample"
-        facts = {"contexts": self.contexts, "policies": self.ready, "binary": True, "labelled": True}
+        facts = {"contexts": self.contexts, "policies": self.policy_class, "binary": True, "labelled": True}
         return facts | {"iid": iid, "in_hindsight": not iid}
 
     def comparator(self, problem: Any) -> Comparator:
-        if self.ready is None or problem.regret == "dynamic":
+        if self.policy_class is None or problem.regret == "dynamic":
             return TrueLabels()
-        if isinstance(self.ready, Listed) and not problem.iid:
+        if isinstance(self.policy_class, Listed) and not problem.iid:
             return self.static_comparator(problem)
         losses = 1.0 * (self.labels[:, None] != np.arange(self.actions))
-        return found_by_oracle(self.ready, self.features, losses, "on the whole data set")
+        return found_by_oracle(self.policy_class, self.features, losses, "on the whole data set")
 
     def draws(self) -> Draws:
         return Draws(on_demand=self.order != "file")

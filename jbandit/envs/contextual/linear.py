@@ -11,7 +11,7 @@ from jbandit.core.module import Array, derived, param
 from jbandit.domains.actions import action_count
 from jbandit.envs.comparators.policy import KnownPolicy
 from jbandit.envs.contextual.noisy import NoisyEnvironment
-from jbandit.envs.contextual.policy_field import placed, policies_or_shorthand
+from jbandit.envs.contextual.policy_field import policies_or_shorthand, policies_over
 from jbandit.envs.contextual.scene import Scene
 from jbandit.errors import InputError
 from jbandit.policies import Constant, Contexts, Policies
@@ -45,12 +45,12 @@ class LinearPayoffs(NoisyEnvironment):
     policies: Any = param(policies_or_shorthand, "a class of policies to compete with", default=None, host=True)
     contexts: Contexts = derived()
     fixed: bool = derived(static=True)
-    ready: Policies | None = derived(host=True)
+    policy_class: Policies | None = derived(host=True)
 
     def prepare(self) -> dict[str, Any]:
         fixed, d = np.ndim(self.actions) == 2, len(self.theta)
         if fixed and self.actions.shape[1] != d:
-            raise InputError(f"{self.name}: actions have {self.actions.shape[1]} features, but theta has {d}.")
+            raise InputError(f"actions have {self.actions.shape[1]} features, but theta has {d}.")
         if fixed:
             examples, payoffs = self.actions[None], self.actions @ self.theta
         else:
@@ -60,12 +60,12 @@ class LinearPayoffs(NoisyEnvironment):
         low, high = self.offset + payoffs.min(), self.offset + payoffs.max()
         if self.noise is None and (low < -1e-12 or high > 1 + 1e-12):
             raise InputError(
-                f"{self.name}: mean losses run from {low:.4g} to {high:.4g}, but Bernoulli ones must lie from 0 to 1. "
+                f"mean losses run from {low:.4g} to {high:.4g}, but Bernoulli ones must lie from 0 to 1. "
                 "Change theta or offset, or give `noise` for Gaussian losses."
             )
         contexts = Contexts.like(examples, complete=fixed)
-        policies = self.policies or (Constant() if fixed else None)
-        return {"fixed": fixed, "contexts": contexts, "ready": placed(self.name, policies, examples.shape[1], contexts)}
+        policy_class = policies_over(self.policies or (Constant() if fixed else None), examples.shape[1], contexts)
+        return {"fixed": fixed, "contexts": contexts, "policy_class": policy_class}
 
     def action_count(self) -> int:
         return self.contexts.shape[0]
@@ -73,8 +73,8 @@ class LinearPayoffs(NoisyEnvironment):
     def facts(self) -> dict[str, Any]:
         longest = np.linalg.norm(self.contexts.examples, axis=-1).max()
         linear = LinearMeans(float(np.linalg.norm(self.theta)), float(longest), self.offset)
-        facts = {"contexts": self.contexts, "policies": self.ready, "iid": True, "linear": linear}
-        if self.fixed and isinstance(self.ready, Constant):
+        facts = {"contexts": self.contexts, "policies": self.policy_class, "iid": True, "linear": linear}
+        if self.fixed and isinstance(self.policy_class, Constant):
             payoffs = self.actions @ self.theta
             facts |= {"gaps": payoffs - payoffs.min(), "in_hindsight": False}
         return super().facts() | facts

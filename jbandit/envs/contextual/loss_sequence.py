@@ -9,17 +9,17 @@ from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
 from jbandit.envs.comparators.policy import found_by_oracle
 from jbandit.envs.contextual.base import ContextualEnvironment, check_losses
-from jbandit.envs.contextual.policy_field import placed, policies_or_shorthand
+from jbandit.envs.contextual.policy_field import policies_or_shorthand, policies_over
 from jbandit.envs.contextual.scene import Drawn, Scene
-from jbandit.envs.data_file import FromFile
-from jbandit.errors import InputError
+from jbandit.envs.data_file import FromMatrixFile
+from jbandit.errors import InputError, concerning
 from jbandit.policies import Constant, Contexts, Listed, Policies, Table
 from jbandit.policies.examine import check_actions, check_probabilities
 from jbandit.protocol import Comparator, Draws, Round
 from jbandit.protocol.contextual import ContextualProblem
 
 
-class LossSequence(ContextualEnvironment, FromFile):
+class LossSequence(ContextualEnvironment, FromMatrixFile):
     """Round t has row t of `losses`, with the experts' `advice` or with `features` and `policies`.
 
     Regret is against the best expert or policy in hindsight, or the best fixed action if there are none.
@@ -37,45 +37,35 @@ class LossSequence(ContextualEnvironment, FromFile):
         checks.array("rounds by d, or rounds by K by d", 2, 3), "rounds by d, or rounds by K by d", default=None
     )
     policies: Any = param(policies_or_shorthand, "a class of policies on the features", default=None, host=True)
-    ignore: Any = param(checks.columns, "columns of the file to leave out", default=None, kw_only=True, host=True)
-    variable: str | None = param(checks.text, "the matrix in a .mat file", default=None, kw_only=True, host=True)
-    date_format: str | None = param(checks.text, "such as %d/%m/%Y", default=None, kw_only=True, host=True)
-    ready: Policies = derived()
+    policy_class: Policies = derived()
 
     def prepare(self) -> dict[str, Any]:
-        self.require_one_source("losses")
-        losses = self.losses
-        if self.path is not None:
-            from jbandit.data.matrix import read_matrix
-
-            losses = read_matrix(self.path, **self.file_options("ignore", "variable", "date_format"))
-        check_losses(self.name, losses, cure="Rescale them.")
+        losses = self.matrix("losses")
+        check_losses(losses, cure="Rescale them.")
         rounds, actions = losses.shape
         if self.advice is not None and (self.features is not None or self.policies is not None):
-            raise InputError(f"{self.name}: give either advice, or features and policies.")
+            raise InputError("give either advice, or features and policies.")
         for key in "advice", "features":
             if getattr(self, key) is not None and len(getattr(self, key)) != rounds:
-                raise InputError(f"{self.name}: {key} has {len(getattr(self, key))} rounds, but losses has {rounds}.")
+                raise InputError(f"{key} has {len(getattr(self, key))} rounds, but losses has {rounds}.")
         if self.features is not None and self.features.shape[1:-1] not in ((), (actions,)):
-            raise InputError(f"{self.name}: features must be rounds by d, or rounds by {actions} by d.")
+            raise InputError(f"features must be rounds by d, or rounds by {actions} by d.")
         policies, contexts = self.policies or Constant(), Contexts()
         if self.advice is not None:
             self._check_advice(actions)
             policies, contexts = Table(self.advice.swapaxes(0, 1)), Contexts.numbered(rounds, recurring=False)
         elif self.features is not None:
             contexts = Contexts.like(self.features, complete=True)
-        return {"losses": losses, "ready": placed(self.name, policies, actions, contexts)}
+        return {"losses": losses, "policy_class": policies_over(policies, actions, contexts)}
 
     def _check_advice(self, actions: int) -> None:
         if self.advice.shape[2:] not in ((), (actions,)):
-            raise InputError(f"{self.name}: advice must be rounds by N, or rounds by N by {actions}.")
-        try:
+            raise InputError(f"advice must be rounds by N, or rounds by N by {actions}.")
+        with concerning("advice"):
             if self.advice.ndim == 2:
                 check_actions(self.advice, actions)
             else:
                 check_probabilities(self.advice)
-        except InputError as error:
-            raise InputError(f"{self.name}: advice: {error}") from None
 
     def action_count(self) -> int:
         return self.losses.shape[1]
@@ -88,20 +78,20 @@ class LossSequence(ContextualEnvironment, FromFile):
 
     def facts(self) -> dict[str, Any]:
         binary = bool(np.isin(self.losses, (0, 1)).all())
-        return {"contexts": self.ready.contexts, "policies": self.ready, "binary": binary}
+        return {"contexts": self.policy_class.contexts, "policies": self.policy_class, "binary": binary}
 
     def static_comparator(self, problem: ContextualProblem) -> Comparator:
-        if isinstance(self.ready, Listed) or self.features is None:
+        if isinstance(self.policy_class, Listed) or self.features is None:
             return super().static_comparator(problem)
         played = slice(problem.horizon)
-        return found_by_oracle(self.ready, self.features[played], self.losses[played], "over all the rounds")
+        return found_by_oracle(self.policy_class, self.features[played], self.losses[played], "over all the rounds")
 
     def draws(self) -> Draws:
         return Draws()
 
     def reveal(self, state: None, round: Round) -> tuple[Scene, None]:
         row = round.t - 1
-        losses, context = jnp.asarray(self.losses)[row], row if self.ready.contexts.count else None
+        losses, context = jnp.asarray(self.losses)[row], row if self.policy_class.contexts.count else None
         if self.features is not None:
             context = jnp.asarray(self.features)[row]
         return Scene(context, Drawn(losses, losses)), None

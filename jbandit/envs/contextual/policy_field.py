@@ -3,7 +3,6 @@
 from typing import Any
 
 from jbandit.core import checks
-from jbandit.errors import InputError
 from jbandit.policies import All, Constant, Contexts, Functions, Policies, Table
 from jbandit.policies.tables import policy_table
 
@@ -20,11 +19,8 @@ def _shorthand(value: Any) -> Policies:
 policies_or_shorthand = checks.Part(Policies, otherwise=_shorthand)
 
 
-def placed(owner: str, policies: Policies | None, actions: int, contexts: Contexts) -> Policies | None:
+def policies_over(policies: Policies | None, actions: int, contexts: Contexts) -> Policies | None:
     """The class, ready for these actions and contexts. With no class and no context it is the fixed actions."""
-    if policies is None and (contexts.count or contexts.shape):
+    if policies is None and contexts.exist:
         return None
-    try:
-        return (policies or Constant()).over(actions, contexts)
-    except InputError as error:
-        raise InputError(f"{owner}: {error}") from None
+    return (policies or Constant()).over(actions, contexts)

@@ -11,7 +11,7 @@ from jbandit.core import checks, compiling
 from jbandit.core.module import Array, Tree, derived, param
 from jbandit.envs.comparators.policy import KnownPolicy
 from jbandit.envs.contextual.base import ContextualEnvironment, check_losses
-from jbandit.envs.contextual.policy_field import placed, policies_or_shorthand
+from jbandit.envs.contextual.policy_field import policies_or_shorthand, policies_over
 from jbandit.envs.contextual.scene import Drawn, Scene
 from jbandit.errors import InputError
 from jbandit.policies import Contexts, Listed, Policies
@@ -36,7 +36,7 @@ class Sampler(ContextualEnvironment):
     noise: float | None = param(checks.non_negative, "the sub-Gaussian scale of losses beyond [0, 1]", default=None)
     shown: Contexts = derived(host=True)
     actions: int = derived(static=True)
-    ready: Policies | None = derived(host=True)
+    policy_class: Policies | None = derived(host=True)
 
     def prepare(self) -> dict[str, Any]:
         compiling.forget_arrays_of(self)
@@ -44,29 +44,29 @@ class Sampler(ContextualEnvironment):
             keys = jax.random.split(jax.random.key(0), _EXAMPLES)
             examples, (_, losses) = jax.device_get(jax.jit(jax.vmap(self._scene))(keys))
         cure = "Rescale them, or give their sub-Gaussian scale as `noise`."
-        check_losses(self.title(), losses, self.noise, cure)
+        check_losses(losses, self.noise, cure)
         actions = losses.shape[1]
         shown = self._shown(examples, actions)
-        ready = placed(self.title(), self.policies, actions, shown)
-        if self.best is not None and ready is None:
-            raise InputError(f"{self.title()}: best is one of `policies`, so give those too.")
-        if self.best is not None and isinstance(ready, Listed):
-            checks.checked(f"{self.title()}: best", checks.integer(0, ready.size - 1), self.best)
-        if self.best is None and not isinstance(ready, Listed | None):
-            raise InputError(f"{self.title()}: these policies are not listed, so give the `best` one to compare with.")
-        return {"shown": shown, "actions": actions, "ready": ready}
+        policy_class = policies_over(self.policies, actions, shown)
+        if self.best is not None and policy_class is None:
+            raise InputError("best is one of `policies`, so give those too.")
+        if self.best is not None and isinstance(policy_class, Listed):
+            checks.checked("best", checks.integer(0, policy_class.size - 1), self.best)
+        if self.best is None and not isinstance(policy_class, Listed | None):
+            raise InputError("these policies are not listed, so give the `best` one to compare with.")
+        return {"shown": shown, "actions": actions, "policy_class": policy_class}
 
     def action_count(self) -> int:
         return self.actions
 
     def facts(self) -> dict[str, Any]:
-        facts = {"contexts": self.shown, "policies": self.ready, "iid": True, "in_hindsight": self.best is None}
+        facts = {"contexts": self.shown, "policies": self.policy_class, "iid": True, "in_hindsight": self.best is None}
         return facts | {"bounded": self.noise is None, "noise": self.noise or 0.0}
 
     def static_comparator(self, problem: ContextualProblem) -> Comparator:
         if self.best is None:
             return super().static_comparator(problem)
-        best = int(self.best) if isinstance(self.ready, Listed) else self.best
+        best = int(self.best) if isinstance(self.policy_class, Listed) else self.best
         return KnownPolicy(problem.policy_class(), best, "the policy given as the best")
 
     def reveal(self, state: None, round: Round) -> tuple[Scene, None]:
@@ -77,10 +77,10 @@ class Sampler(ContextualEnvironment):
     def _scene(self, key: Array) -> tuple[Tree, Drawn]:
         drawn = self.sample(key)
         if not isinstance(drawn, tuple) or len(drawn) not in (2, 3):
-            raise InputError(f"{self.title()}: sample must return (context, losses) or (context, losses, means).")
+            raise InputError("sample must return (context, losses) or (context, losses, means).")
         values, means = jnp.asarray(drawn[1], float), jnp.asarray(drawn[-1], float)
         if values.ndim != 1 or means.shape != values.shape:
-            raise InputError(f"{self.title()}: sample must give one loss, and one mean if any, for each action.")
+            raise InputError("sample must give one loss, and one mean if any, for each action.")
         context = None if drawn[0] is None else jnp.asarray(drawn[0])
         return context.astype(float) if context is not None and context.ndim else context, Drawn(means, values)
 
@@ -93,6 +93,6 @@ class Sampler(ContextualEnvironment):
         if numbered and self.contexts and 0 <= examples.min() <= examples.max() < self.contexts:
             return Contexts.numbered(self.contexts)
         raise InputError(
-            f"{self.title()}: a context must be None, features of shape (d,) or ({actions}, d), or an integer from 0 "
+            f"a context must be None, features of shape (d,) or ({actions}, d), or an integer from 0 "
             f"that is below `contexts`. sample gave {examples.max(axis=0).tolist()}, and contexts is {self.contexts}."
         )

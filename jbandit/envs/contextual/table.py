@@ -9,7 +9,7 @@ from jbandit.core.module import Array, derived, param
 from jbandit.envs.comparators.policy import found_by_oracle
 from jbandit.envs.contextual.base import check_losses
 from jbandit.envs.contextual.noisy import NoisyEnvironment
-from jbandit.envs.contextual.policy_field import placed, policies_or_shorthand
+from jbandit.envs.contextual.policy_field import policies_or_shorthand, policies_over
 from jbandit.envs.contextual.scene import Scene
 from jbandit.policies import Contexts, Policies
 from jbandit.protocol import Comparator, Draws, Round
@@ -30,21 +30,21 @@ class Table(NoisyEnvironment):
         default="all",
         host=True,
     )
-    ready: Policies = derived(host=True)
+    policy_class: Policies = derived(host=True)
 
     def prepare(self) -> dict[str, Any]:
-        check_losses(self.name, self.losses, self.noise)
-        return {"ready": placed(self.name, self.policies, self.action_count(), Contexts.numbered(len(self.losses)))}
+        check_losses(self.losses, self.noise)
+        return {"policy_class": policies_over(self.policies, self.action_count(), Contexts.numbered(len(self.losses)))}
 
     def action_count(self) -> int:
         return self.losses.shape[1]
 
     def facts(self) -> dict[str, Any]:
-        known = {"contexts": self.ready.contexts, "policies": self.ready, "iid": True, "in_hindsight": False}
-        return super().facts() | known
+        known = {"contexts": self.policy_class.contexts, "policies": self.policy_class}
+        return super().facts() | known | {"iid": True, "in_hindsight": False}
 
     def static_comparator(self, problem: ContextualProblem) -> Comparator:
-        return found_by_oracle(self.ready, self.ready.contexts.examples, self.losses, "in expectation")
+        return found_by_oracle(self.policy_class, self.policy_class.contexts.examples, self.losses, "in expectation")
 
     def draws(self) -> Draws:
         return Draws(uniform=1, on_demand=True)

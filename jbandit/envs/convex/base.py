@@ -90,7 +90,7 @@ class ConvexEnvironment(Environment):
             constants = constants | path.budgets()
         constants = constants | (self.constants or {})
         if constants.get("alpha") and constants.get("G"):
-            constants.setdefault("exp_concavity", constants["alpha"] / constants["G"] ** 2)
+            constants.setdefault("exp_concavity", constants["alpha"] / constants["G"] / constants["G"])
         problem = Problem(self.domain, horizon, constants, self.noise, self.noise_shared, self.reacting, regret=regret)
         is_comparator = not (regret == "offline" and self.charges_moves)  # which moves less than the minimisers do
         return problem.evolve(switching=self.switching(), path=path if is_comparator else None)

@@ -6,11 +6,12 @@ from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.domains import Domain, Simplex
 from jbandit.envs import losses
-from jbandit.envs.convex.recorded import RecordedMatrix
+from jbandit.envs.convex.recorded import RecordedEnvironment
+from jbandit.envs.data_file import FromMatrixFile
 from jbandit.errors import InputError
 
 
-class LossVectors(RecordedMatrix):
+class LossVectors(RecordedEnvironment, FromMatrixFile):
     """The loss vectors[t]·x in round t, from an array or a file with a row for each round."""
 
     name = "loss_vectors"
@@ -18,17 +19,10 @@ class LossVectors(RecordedMatrix):
     domain: Domain = param(checks.Part(Domain), "the set of plays; by default the simplex", default=None)
 
     def prepare(self) -> dict[str, Any]:
-        self.require_one_source("vectors")
-        vectors = self.vectors
-        if self.path is not None:
-            from jbandit.data.matrix import read_matrix
-
-            vectors = read_matrix(self.path, **self.matrix_options())
+        vectors = self.matrix("vectors")
         domain = self.domain or Simplex(vectors.shape[1])
         if domain.shape != vectors.shape[1:]:
-            raise InputError(
-                f"loss_vectors: each row has {vectors.shape[1]} numbers, but the domain needs {domain.shape[0]}."
-            )
+            raise InputError(f"each row has {vectors.shape[1]} numbers, but the domain needs {domain.shape[0]}.")
         return {"vectors": vectors, "domain": domain}
 
     def about(self) -> str:

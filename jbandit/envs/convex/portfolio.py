@@ -8,11 +8,12 @@ from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
 from jbandit.domains import Domain, Simplex
 from jbandit.envs import losses
-from jbandit.envs.convex.recorded import RecordedMatrix
+from jbandit.envs.convex.recorded import RecordedEnvironment
+from jbandit.envs.data_file import FromMatrixFile
 from jbandit.protocol import Problem
 
 
-class Portfolio(RecordedMatrix):
+class Portfolio(RecordedEnvironment, FromMatrixFile):
     """The loss −ln(r_t·x) for weights x and a day's price relatives r_t, so final wealth is exp(−loss).
 
     Regret is against the best constantly rebalanced portfolio.
@@ -26,11 +27,11 @@ class Portfolio(RecordedMatrix):
     def prepare(self) -> dict[str, Any]:
         from jbandit.data.prices import as_relatives, read_relatives
 
-        self.require_one_source("data")
+        options = self.matrix_options("data")
         if self.path is None:
             relatives = as_relatives(self.data, self.kind)
         else:
-            relatives = read_relatives(self.path, kind=self.kind, **self.matrix_options())
+            relatives = read_relatives(self.path, kind=self.kind, **options)
         return {"data": relatives, "domain": Simplex(relatives.shape[1])}
 
     def about(self) -> str:

@@ -1,20 +1,14 @@
-"""The bases of environments that play back a table of scenes."""
-
-from typing import Any
+"""The base of environments that play back a table of scenes."""
 
 import jax.numpy as jnp
 
-from jbandit.core import checks
-from jbandit.core.module import Array, param
+from jbandit.core.module import Array
 from jbandit.envs.convex.base import ConvexEnvironment
-from jbandit.envs.data_file import FromFile
 from jbandit.protocol import Draws, Round
 
 
-class RecordedEnvironment(ConvexEnvironment, FromFile):
-    """Round t's scene is row t of `rows`, which come from an array or from a file."""
-
-    date_format: str | None = param(checks.text, "such as %d/%m/%Y", default=None, kw_only=True, host=True)
+class RecordedEnvironment(ConvexEnvironment):
+    """Round t's scene is row t of `rows`."""
 
     def rows(self) -> Array:
         raise NotImplementedError
@@ -30,13 +24,3 @@ class RecordedEnvironment(ConvexEnvironment, FromFile):
 
     def tolerates(self, epsilon: float) -> bool:
         return True
-
-
-class RecordedMatrix(RecordedEnvironment):
-    """A recording with several numbers a round, from a .mat, .npy or delimited file."""
-
-    variable: str | None = param(checks.text, "the matrix in a .mat file", default=None, kw_only=True, host=True)
-    ignore: Any = param(checks.columns, "columns to leave out", default=None, kw_only=True, host=True)
-
-    def matrix_options(self) -> dict[str, Any]:
-        return self.file_options("date_format", "variable", "ignore")

@@ -14,7 +14,6 @@ from jbandit.envs import losses
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.errors import InputError
 from jbandit.protocol import Comparator, Draws, Problem, Round
-from jbandit.protocol.informed import InformedProblem
 
 
 class _Stationary(ConvexEnvironment):
@@ -28,7 +27,7 @@ class _Stationary(ConvexEnvironment):
     varies: bool = derived(static=True)
 
     def _placed(self, key: str) -> dict[str, Any]:
-        return {"mean_scene": fill(self.name, key, getattr(self, key), self.domain.shape[0]), "varies": self.spread > 0}
+        return {"mean_scene": fill(key, getattr(self, key), self.domain.shape[0]), "varies": self.spread > 0}
 
     def _wobble(self) -> float:
         """The farthest that a scene lies from the mean one."""
@@ -68,14 +67,14 @@ class Linear(_Stationary):
     def problem(self, horizon: int, regret: str = "static") -> Problem:
         middle, slack = self.mean_scene @ self.domain.center + self.offset, self._wobble() * self.domain.reach()
         fall, rise = self.domain.support(np.stack([-self.mean_scene, self.mean_scene])) + slack
-        return InformedProblem.of(super().problem(horizon, regret), loss_range=(middle - fall, middle + rise))
+        return super().problem(horizon, regret).evolve(loss_range=(middle - fall, middle + rise))
 
 
 def _not_a_domain(value: Any) -> NoReturn:
     raise checks.refusal("a table with a name in a study file, or a Domain such as Ball(2) or Unbounded(2)", value)
 
 
-class _AroundTarget(_Stationary):
+class _WithTarget(_Stationary):
     target: Array = param(checks.number_or_vector, "where the loss is least; it may lie outside the domain")
     domain: Any = param(checks.Part(Space, _not_a_domain), "the set of plays, which may be unbounded")
     scale: float = param(checks.positive, "multiplies the loss", default=1.0)
@@ -83,45 +82,35 @@ class _AroundTarget(_Stationary):
 
     def prepare(self) -> dict[str, Any]:
         if not isinstance(self.domain, Domain | Unbounded):
-            raise InputError(f"{self.title()}: domain must be convex, such as a ball, not {self.domain.title()}.")
+            raise InputError(f"domain must be convex, such as a ball, not {self.domain.title()}.")
         return self._placed("target")
 
-    def family(self) -> losses.Quadratic | losses.Distance:
+    def family(self) -> losses.AroundTarget:
         raise NotImplementedError
 
     def known_constants(self, horizon: int) -> dict[str, float]:
-        if isinstance(self.domain, Unbounded):
-            return self._global_constants()
         return self.family().constants(self.domain.farthest(self.mean_scene) + self._wobble())
 
     def problem(self, horizon: int, regret: str = "static") -> Problem:
         problem = super().problem(horizon, regret)
         if isinstance(self.domain, Unbounded):
-            return InformedProblem.of(problem, minimizer_distance=self._reach())
+            return problem.evolve(minimizer_distance=self._farthest_target())
         nearest = np.linalg.norm(self.mean_scene - self.domain.center) - self.domain.outer_radius
         distances = max(nearest - self._wobble(), 0.0), self.domain.farthest(self.mean_scene) + self._wobble()
-        return InformedProblem.of(problem, loss_range=tuple(self.offset + self._rise(each) for each in distances))
+        return problem.evolve(loss_range=tuple(map(self.family().at_distance, distances)))
 
     def comparator(self, problem: Problem) -> Comparator:
         if not isinstance(self.domain, Unbounded):
             return super().comparator(problem)
         # Solvers need a bounded set, and no comparator gains by leaving a ball around the start and every target.
-        return self.evolve(domain=Ball(self.domain.dim, 2 * self._reach() or 1.0)).comparator(problem)
+        return self.evolve(domain=Ball(self.domain.dim, 2 * self._farthest_target() or 1.0)).comparator(problem)
 
-    def _reach(self) -> float:
+    def _farthest_target(self) -> float:
         """The farthest that a target lies from the origin."""
         return float(np.linalg.norm(self.mean_scene)) + self._wobble()
 
-    def _rise(self, distance: float) -> float:
-        """How much the loss grows over this distance from the target."""
-        raise NotImplementedError
 
-    def _global_constants(self) -> dict[str, float]:
-        """The constants that hold on the whole of ℝ^d."""
-        raise NotImplementedError
-
-
-class Quadratic(_AroundTarget):
+class Quadratic(_WithTarget):
     """The loss scale·‖x − target‖² + offset, which is strongly convex and smooth."""
 
     name = "quadratic"
@@ -129,23 +118,11 @@ class Quadratic(_AroundTarget):
     def family(self) -> losses.Quadratic:
         return losses.Quadratic(self.scale, self.offset)
 
-    def _rise(self, distance: float) -> float:
-        return self.scale * distance**2
 
-    def _global_constants(self) -> dict[str, float]:
-        return {"alpha": 2 * self.scale, "beta": 2 * self.scale}
-
-
-class Distance(_AroundTarget):
+class Distance(_WithTarget):
     """The loss scale·‖x − target‖ + offset, which is Lipschitz with a kink."""
 
     name = "distance"
 
     def family(self) -> losses.Distance:
         return losses.Distance(self.scale, self.offset)
-
-    def _rise(self, distance: float) -> float:
-        return self.scale * distance
-
-    def _global_constants(self) -> dict[str, float]:
-        return {"G": self.scale}

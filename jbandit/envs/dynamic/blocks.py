@@ -58,11 +58,11 @@ class _Blocks(ConvexEnvironment):
     def prepare(self) -> dict[str, Any]:
         key, size = self.size_key, self.size
         if self.variation is None and None in (size, self.block):
-            raise InputError(f"{self.title()}: give {key} and block, or else a variation.")
+            raise InputError(f"give {key} and block, or else a variation.")
         if self.variation is not None and (size, self.block) != (None, None):
-            raise InputError(f"{self.title()}: variation sets {key} and block. Leave them out, or leave it out.")
+            raise InputError(f"variation sets {key} and block. Leave them out, or leave it out.")
         if self.variation is not None and self.noise == 0:
-            raise InputError(f"{self.title()}: the blocks for a variation hide behind noise. Set noise above 0.")
+            raise InputError("the blocks for a variation hide behind noise. Set noise above 0.")
         return {"domain": Box(-1, 1)}
 
     def for_horizon(self, horizon: int) -> Self:
@@ -128,9 +128,8 @@ class SignBlocks(_Blocks):
         if problem.regret != "static" or self.block != 1 or self.charges_moves:
             return super().lower_bound(problem, feedback)
         half = (problem.horizon + 1) // 2  # E|sum of T fair signs| = 2h·C(2h, h)/4^h
-        return (
-            self.size * 2 * half * math.exp(math.lgamma(2 * half + 1) - 2 * math.lgamma(half + 1) - half * math.log(4))
-        )
+        log_chance = math.lgamma(2 * half + 1) - 2 * math.lgamma(half + 1) - half * math.log(4)
+        return self.size * 2 * half * math.exp(log_chance)
 
 
 class CoinFlips(SignBlocks):

@@ -40,7 +40,7 @@ class ForecastTracking(Tracking):
 
     def prepare(self) -> dict[str, Any]:
         if self.domain is not None and self.domain.shape != (self.dim,):
-            raise InputError(f"{self.name}: dim is {self.dim}, but the domain needs {self.domain.shape[0]}.")
+            raise InputError(f"dim is {self.dim}, but the domain needs {self.domain.shape[0]}.")
         persistence = self.correlation ** np.arange(1.0, self.lookahead + 2)
         return {"domain": self.domain or Unbounded(self.dim), "persistence": persistence}
 
@@ -48,7 +48,7 @@ class ForecastTracking(Tracking):
         return losses.Quadratic(0.5)
 
     def known_constants(self, horizon: int) -> dict[str, float]:
-        return {"alpha": 1.0, "beta": 1.0}
+        return self.family().constants()
 
     def problem(self, horizon: int, regret: str = "static") -> Problem:
         variances = self.error**2 * np.cumsum(np.r_[1, self.persistence[:-1]] ** 2)
@@ -78,5 +78,5 @@ class ForecastTracking(Tracking):
     def _trend_at(self, t: Array) -> Array:
         value = self.amplitude * jnp.sin(2 * math.pi / self.period * t) if self.trend is None else self.trend(t)
         if jnp.shape(value) not in ((), (self.dim,)):
-            raise InputError(f"{self.name}: trend must return one number or dim of them, not shape {jnp.shape(value)}.")
+            raise InputError(f"trend must return one number or dim of them, not shape {jnp.shape(value)}.")
         return jnp.broadcast_to(jnp.asarray(value, float), (self.dim,))

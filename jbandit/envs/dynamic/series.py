@@ -9,29 +9,29 @@ from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.domains import Domain
 from jbandit.envs.convex.recorded import RecordedEnvironment
-from jbandit.envs.dynamic.tracking import Tracking, line_or, square_loss_constants
+from jbandit.envs.data_file import FromDatedFile, option
+from jbandit.envs.dynamic.tracking import Tracking, interval_or_line
 from jbandit.protocol import Problem
 
 _NORMAL_MEDIAN_DEVIATION = 0.6744897501960817
 
 
-class Series(Tracking, RecordedEnvironment):
+class Series(Tracking, RecordedEnvironment, FromDatedFile):
     """The loss (x − y_t)² for a series from a file or an array. A date column orders the rows, oldest first."""
 
     name = "series"
     values: Array = param(checks.vector, "the series, in place of a file", default=None)
-    column: Any = param(checks.column, "needless if only one column holds numbers", default=None, host=True)
-    skip_gaps: Any = param(checks.flag, "join the values on either side of a gap", default=None, host=True)
+    column: Any = option(checks.column, "needless if only one column holds numbers")
+    skip_gaps: Any = option(checks.flag, "join the values on either side of a gap")
     domain: Any = param(checks.Part(Domain), "an interval of plays; by default any real number", default=None)
 
     def prepare(self) -> dict[str, Any]:
-        self.require_one_source("values")
-        values = self.values
+        values, options = self.values, self.reader_options("values", "column", "date_format", "skip_gaps")
         if self.path is not None:
             from jbandit.data.series import read_series
 
-            values = read_series(self.path, **self.file_options("column", "date_format", "skip_gaps"))
-        return {"values": values, "domain": line_or(self.domain, self.name)}
+            values = read_series(self.path, **options)
+        return {"values": values, "domain": interval_or_line(self.domain)}
 
     def about(self) -> str:
         values = self.values
@@ -41,7 +41,7 @@ class Series(Tracking, RecordedEnvironment):
         return self.values[:, None]
 
     def known_constants(self, horizon: int) -> dict[str, float]:
-        return square_loss_constants(self.domain, self.values[:horizon].min(), self.values[:horizon].max())
+        return self.constants_between(self.values[:horizon].min(), self.values[:horizon].max())
 
     def problem(self, horizon: int, regret: str = "static") -> Problem:
         estimate = math.hypot(_noise_level(self.values[:horizon]), self.noise)

@@ -10,7 +10,7 @@ from jbandit.core import checks
 from jbandit.core.module import Array, Tree, derived, param
 from jbandit.domains import Domain
 from jbandit.envs.dynamic.even_changes import EvenChanges
-from jbandit.envs.dynamic.tracking import Tracking, line_or, square_loss_constants
+from jbandit.envs.dynamic.tracking import Tracking, interval_or_line
 from jbandit.protocol import Draws, Problem, Round
 
 _FINEST_GRID = 2**20  # beyond it, the Doppler signal's total variation changes by less than 1e-8 of itself
@@ -32,7 +32,7 @@ class Signal(Tracking):
     stretches: EvenChanges = derived()
 
     def prepare(self) -> dict[str, Any]:
-        return {"domain": line_or(self.domain, self.name)}
+        return {"domain": interval_or_line(self.domain)}
 
     def for_horizon(self, horizon: int) -> Self:
         stretches, travel = EvenChanges(min(self.jumps, horizon - 1), horizon), 1.0
@@ -45,7 +45,7 @@ class Signal(Tracking):
 
     def known_constants(self, horizon: int) -> dict[str, float]:
         lowest, highest = (-self.height / 2, self.height / 2) if self.shape == "doppler" else (0.0, self.height)
-        constants = square_loss_constants(self.domain, lowest, highest) | {"P": self.variation}
+        constants = self.constants_between(lowest, highest) | {"P": self.variation}
         return constants | ({"V": constants["G"] * self.variation} if "G" in constants else {})
 
     def problem(self, horizon: int, regret: str = "static") -> Problem:

@@ -10,7 +10,6 @@ from jbandit.core.module import Array, derived, param
 from jbandit.envs.comparators.policy import BestEachRound
 from jbandit.envs.contextual.arms import ArmsEnvironment
 from jbandit.envs.contextual.base import check_losses
-from jbandit.envs.contextual.scene import Scene
 from jbandit.errors import InputError
 from jbandit.protocol import Hindsight, History
 
@@ -36,9 +35,9 @@ class SwitchingArms(ArmsEnvironment):
     phase_length: int = derived()
 
     def prepare(self) -> dict[str, Any]:
-        check_losses(self.name, self.losses, self.noise)
+        check_losses(self.losses, self.noise)
         if self.period is not None and self.variation is not None:
-            raise InputError("switching_arms: variation sets the period. Give only one of them.")
+            raise InputError("variation sets the period. Give only one of them.")
         rows = np.atleast_2d(self.losses)
         return {"losses": rows if len(rows) > 1 else np.stack([np.roll(rows[0], k) for k in range(rows.size)])}
 
@@ -61,9 +60,6 @@ class SwitchingArms(ArmsEnvironment):
 
     def means_at(self, t: Array) -> Array:
         return jnp.asarray(self.losses)[(t - 1) // self.phase_length % len(self.losses)]
-
-    def best_play(self, scene: Scene) -> Array:
-        return jnp.argmin(scene.means)
 
     def _changes(self) -> np.ndarray:
         """The most that any arm's mean changes at the end of each phase."""

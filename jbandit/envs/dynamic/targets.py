@@ -24,7 +24,7 @@ class _MovingTarget(Tracking):
     )
     domain: Domain = derived()
 
-    def family(self) -> losses.Quadratic | losses.Distance:
+    def family(self) -> losses.AroundTarget:
         return losses.Quadratic() if self.loss == "quadratic" else losses.Distance()
 
     def _constants(self, travel: float, slope: float) -> dict[str, float]:
@@ -49,7 +49,7 @@ class RotatingTarget(_MovingTarget):
 
     def prepare(self) -> dict[str, Any]:
         if (self.angle is None) == (self.path_length is None):
-            raise InputError("rotating_target: give either angle or path_length.")
+            raise InputError("give either angle or path_length.")
         return {"domain": Ball(2)}
 
     def for_horizon(self, horizon: int) -> Self:

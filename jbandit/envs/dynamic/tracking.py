@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from jbandit.core.module import Array, Tree
-from jbandit.domains import Domain, Unbounded
+from jbandit.domains import Unbounded
 from jbandit.envs import losses
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.errors import InputError
@@ -17,8 +17,12 @@ class Tracking(ConvexEnvironment):
 
     serves: ClassVar[tuple[Feedback, ...]] = (*ConvexEnvironment.serves, Feedback.TARGET)
 
-    def family(self) -> losses.Quadratic | losses.Distance:
+    def family(self) -> losses.AroundTarget:
         return losses.Quadratic()
+
+    def constants_between(self, lowest: float, highest: float) -> dict[str, float]:
+        """The constants in one dimension, for a target in this range."""
+        return self.family().constants(max(self.domain.farthest(np.array([end])) for end in (lowest, highest)))
 
     def noise_draws(self, kind: Feedback) -> Draws:
         return super().noise_draws(Feedback.GRADIENT if kind is Feedback.TARGET else kind)
@@ -29,15 +33,8 @@ class Tracking(ConvexEnvironment):
         return Answer(self.observed(scene, round, slice(None)), self.family().value(scene, play))
 
 
-def line_or(domain: Any, owner: str) -> Any:
+def interval_or_line(domain: Any) -> Any:
     """The user's interval, or else the real line."""
     if domain is not None and domain.shape != (1,):
-        raise InputError(f'{owner}: domain must have one dimension, such as {{ name = "box", low = 0, high = 1 }}.')
+        raise InputError('domain must have one dimension, such as { name = "box", low = 0, high = 1 }.')
     return domain or Unbounded()
-
-
-def square_loss_constants(domain: Any, lowest: float, highest: float) -> dict[str, float]:
-    """The constants of (x − target)² for a target in this range. An unbounded domain has curvature alone."""
-    if not isinstance(domain, Domain):
-        return {"alpha": 2.0, "beta": 2.0}
-    return losses.Quadratic().constants(max(domain.farthest(np.array([end])) for end in (lowest, highest)))

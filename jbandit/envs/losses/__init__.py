@@ -1,6 +1,16 @@
 """Families of convex losses f(scene, x). An environment picks one, and supplies the scenes."""
 
 from jbandit.envs.losses.base import Loss, SolvedLoss, SummableLoss
-from jbandit.envs.losses.families import Custom, Distance, Linear, LogWealth, Quadratic
+from jbandit.envs.losses.families import AroundTarget, Custom, Distance, Linear, LogWealth, Quadratic
 
-__all__ = ["Custom", "Distance", "Linear", "LogWealth", "Loss", "Quadratic", "SolvedLoss", "SummableLoss"]
+__all__ = [
+    "AroundTarget",
+    "Custom",
+    "Distance",
+    "Linear",
+    "LogWealth",
+    "Loss",
+    "Quadratic",
+    "SolvedLoss",
+    "SummableLoss",
+]

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jbandit.core.module import Array, Module, Tree
 from jbandit.domains import Domain
 from jbandit.domains.minimize import Minimum, Objective, generic_point, minimize, with_hessian
-from jbandit.geometry.linalg import dot, epsilon, norm
+from jbandit.geometry.linalg import dot, machine_epsilon, norm
 
 
 class Loss(Module):
@@ -56,7 +56,7 @@ class Loss(Module):
         start = generic_point(domain)
         size = self.size(scene, domain) + norm(jax.grad(extra)(start)) * domain.outer_radius
         return minimize(
-            Objective(first_order, with_hessian(first_order)), domain, start, max(1e-11, 64 * epsilon()) * size
+            Objective(first_order, with_hessian(first_order)), domain, start, max(1e-11, 64 * machine_epsilon()) * size
         )
 
 

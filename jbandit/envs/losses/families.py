@@ -1,5 +1,6 @@
 """The built-in families of convex losses."""
 
+import math
 from collections.abc import Callable
 
 import jax.numpy as jnp
@@ -12,7 +13,7 @@ from jbandit.domains import Domain
 from jbandit.domains.minimize import Minimum
 from jbandit.envs.losses.base import Loss, SolvedLoss, SummableLoss
 from jbandit.errors import InputError
-from jbandit.geometry.linalg import dot, epsilon, norm, unit
+from jbandit.geometry.linalg import dot, machine_epsilon, norm, unit
 
 
 class Linear(SummableLoss):
@@ -52,18 +53,28 @@ class Linear(SummableLoss):
         return {"G": steepest + wobble, "C": largest + wobble * domain.reach(), "beta": 0.0}
 
 
-class _AroundTarget(SolvedLoss):
+class AroundTarget(SolvedLoss):
+    """A loss that grows with the distance from the scene, which is a target."""
+
     scale: float = param(checks.positive, default=1.0)
     offset: float = param(checks.real, default=0.0)
+
+    def at_distance(self, distance: float) -> float:
+        raise NotImplementedError
+
+    def derivative_bounds(self, farthest: float) -> dict[str, float]:
+        raise NotImplementedError
+
+    def constants(self, farthest: float = math.inf) -> dict[str, float]:
+        """The constants when no target is more than `farthest` from a point of the domain."""
+        bounds = self.derivative_bounds(farthest) | {"C": max(abs(self.offset), abs(self.at_distance(farthest)))}
+        return {name: value for name, value in bounds.items() if math.isfinite(farthest) or 0 < value < math.inf}
 
     def minimizer(self, target: Array, domain: Domain) -> Array:
         return domain.project(target)
 
-    def _largest(self, rise: float) -> float:
-        return max(abs(self.offset), abs(self.offset + self.scale * rise))
 
-
-class Quadratic(_AroundTarget, SummableLoss):
+class Quadratic(AroundTarget, SummableLoss):
     """scale·‖x − scene‖² + offset."""
 
     def value(self, target: Array, x: Array) -> Array:
@@ -91,19 +102,15 @@ class Quadratic(_AroundTarget, SummableLoss):
         scatter = sums["square"] - rounds * dot(mean, mean)
         return x, rounds * self.value(domain.center + mean, x) + self.scale * scatter
 
-    def constants(self, farthest: float) -> dict[str, float]:
-        """The constants when no target is more than `farthest` from a point of the domain."""
-        curvature = 2 * self.scale
-        return {
-            "G": curvature * farthest,
-            "C": self._largest(farthest**2),
-            "alpha": curvature,
-            "beta": curvature,
-            "exp_concavity": 1 / (curvature * farthest**2),
-        }
+    def at_distance(self, distance: float) -> float:
+        return self.scale * distance**2 + self.offset
+
+    def derivative_bounds(self, farthest: float) -> dict[str, float]:
+        beta = 2 * self.scale
+        return {"G": beta * farthest, "alpha": beta, "beta": beta, "exp_concavity": 1 / (beta * farthest**2)}
 
 
-class Distance(_AroundTarget):
+class Distance(AroundTarget):
     """scale·‖x − scene‖ + offset."""
 
     def value(self, target: Array, x: Array) -> Array:
@@ -123,14 +130,17 @@ class Distance(_AroundTarget):
             short = pull * norm(point(low + width) - target) * (1 - low - width) > self.scale * (low + width)
             return low + short * width, width
 
-        return point(lax.while_loop(lambda state: state[1] > epsilon(), halve, (jnp.zeros(()), jnp.ones(())))[0])
+        whole = jnp.zeros(()), jnp.ones(())
+        return point(lax.while_loop(lambda state: state[1] > machine_epsilon(), halve, whole)[0])
 
     def change(self, before: Array, after: Array, domain: Domain) -> Array:
         return self.scale * norm(after - before)  # exact if either target is in the domain, and otherwise a bound
 
-    def constants(self, farthest: float) -> dict[str, float]:
-        """The constants when no target is more than `farthest` from a point of the domain."""
-        return {"G": self.scale, "C": self._largest(farthest)}
+    def at_distance(self, distance: float) -> float:
+        return self.scale * distance + self.offset
+
+    def derivative_bounds(self, farthest: float) -> dict[str, float]:
+        return {"G": self.scale}
 
 
 class LogWealth(SolvedLoss):

@@ -12,10 +12,12 @@ from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.envs.losses import SummableLoss
 from jbandit.errors import InputError
 from jbandit.protocol import Draws, Problem, Round
-from jbandit.protocol.informed import InformedProblem, Prior
+from jbandit.protocol.problem import Prior
 
 
-class Scene(NamedTuple):
+class _Shifted(NamedTuple):
+    """A round's scene."""
+
     function: Array  # its row
     offset: Array
 
@@ -25,21 +27,21 @@ class _Interpolated(SummableLoss):
 
     values: Array
 
-    def value(self, scene: Scene, x: Array) -> Array:
+    def value(self, scene: _Shifted, x: Array) -> Array:
         values, pieces = jnp.asarray(self.values), self.values.shape[1] - 1
         place = x[0] * pieces
         knot = jnp.clip(place.astype(jnp.int32), 0, pieces - 1)
         left, right = values[scene.function, knot], values[scene.function, knot + 1]
         return left + (place - knot) * (right - left) + scene.offset
 
-    def minimizer(self, scene: Scene, domain: Domain) -> Array:
+    def minimizer(self, scene: _Shifted, domain: Domain) -> Array:
         return (jnp.argmin(self.values, axis=1).astype(float) / (self.values.shape[1] - 1))[scene.function, None]
 
-    def summary(self, scene: Scene, domain: Domain) -> dict[str, Array]:
+    def summary(self, scene: _Shifted, domain: Domain) -> dict[str, Array]:
         return {"function": scene.function.astype(float), "offset": scene.offset}
 
     def best(self, sums: dict[str, Array], rounds: Array, domain: Domain) -> tuple[Array, Array]:
-        mean = Scene(jnp.round(sums["function"] / rounds).astype(jnp.int32), sums["offset"] / rounds)
+        mean = _Shifted(jnp.round(sums["function"] / rounds).astype(jnp.int32), sums["offset"] / rounds)
         x = self.minimizer(mean, domain)
         return x, rounds * self.value(mean, x)
 
@@ -69,9 +71,9 @@ class FinitePrior(ConvexEnvironment):
 
     def prepare(self) -> dict[str, Any]:
         if self.values is not None and self.tips is not None:
-            raise InputError(f"{self.title()}: tips makes V-shapes in place of values. Leave one of them out.")
+            raise InputError("tips makes V-shapes in place of values. Leave one of them out.")
         if self.noise and self.spread:
-            raise InputError(f"{self.title()}: offsets are uniform (spread) or Gaussian (noise). Leave one out.")
+            raise InputError("offsets are uniform (spread) or Gaussian (noise). Leave one out.")
         knots = np.linspace(0, 1, self.tips or 33)
         values = np.abs(knots - knots[:, None]) / 2 if self.values is None else self._convex_values()
         weights = self._probabilities(len(values))
@@ -82,11 +84,11 @@ class FinitePrior(ConvexEnvironment):
 
     def _convex_values(self) -> np.ndarray:
         if self.values.shape[1] < 2:
-            raise InputError(f"{self.title()}: values needs at least 2 numbers in each row, for x = 0 and x = 1.")
+            raise InputError("values needs at least 2 numbers in each row, for x = 0 and x = 1.")
         rounding = 1e-12 * np.abs(self.values).max()
         for row, knot in np.argwhere(np.diff(self.values, 2) < -rounding):
             raise InputError(
-                f"{self.title()}: values must be convex, but row {row} is above the mean of its neighbours at "
+                f"values must be convex, but row {row} is above the mean of its neighbours at "
                 f"index {knot + 1}. Lower it."
             )
         return self.values
@@ -94,11 +96,9 @@ class FinitePrior(ConvexEnvironment):
     def _probabilities(self, count: int) -> np.ndarray:
         weights = np.ones(count) if self.weights is None else self.weights
         if len(weights) != count:
-            raise InputError(
-                f"{self.title()}: weights has {len(weights)} numbers. Give one for each of {count} functions."
-            )
+            raise InputError(f"weights has {len(weights)} numbers. Give one for each of {count} functions.")
         if weights.min() < 0 or weights.max() == 0:
-            raise InputError(f"{self.title()}: weights must be 0 or more, and not all 0.")
+            raise InputError("weights must be 0 or more, and not all 0.")
         return weights / weights.sum()
 
     def family(self) -> _Interpolated:
@@ -112,7 +112,7 @@ class FinitePrior(ConvexEnvironment):
     def problem(self, horizon: int, regret: str = "static") -> Problem:
         values, _, spread = self.prior
         loss_range = values.min() - spread, values.max() + spread
-        return InformedProblem.of(super().problem(horizon, regret), loss_range=loss_range, prior=self.prior)
+        return super().problem(horizon, regret).evolve(loss_range=loss_range, prior=self.prior)
 
     def draws(self) -> Draws:
         return Draws(uniform=1)
@@ -120,8 +120,8 @@ class FinitePrior(ConvexEnvironment):
     def init(self, round: Round) -> Array:
         return jnp.sum(self.edges <= round.uniform[0], dtype=jnp.int32)
 
-    def reveal(self, function: Array, round: Round) -> tuple[Scene, Array]:
-        return Scene(function, self.prior.spread * (2 * round.uniform[0] - 1)), function
+    def reveal(self, function: Array, round: Round) -> tuple[_Shifted, Array]:
+        return _Shifted(function, self.prior.spread * (2 * round.uniform[0] - 1)), function
 
     def tolerates(self, epsilon: float) -> bool:
         return True

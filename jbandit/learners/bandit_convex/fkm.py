@@ -3,19 +3,16 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from jbandit.core import checks
 from jbandit.core.module import param
-from jbandit.domains import Domain
-from jbandit.learners.bandit_convex.sampling import OnePoint
-from jbandit.learners.gradient.ogd import LOSS_CLASSES, OGD, descent_bound
-from jbandit.learners.parts.composition import Composition
-from jbandit.learners.parts.schedules import Decay, step_size
+from jbandit.learners.bandit_convex.bases import SphereDescent, kappa
+from jbandit.learners.bandit_convex.sampling import OnePoint, one_point_size
+from jbandit.learners.gradient.ogd import LOSS_CLASSES, OGD
+from jbandit.learners.parts.schedules import Decay
 from jbandit.protocol import Feedback, Problem
 
 
-class FKM(Composition):
+class FKM(SphereDescent):
     """Flaxman, Kalai and McMahan (2005): gradient descent on a one-point estimate from a sphere of radius δ.
 
     Lipschitz losses: regret at most 2√(κRdCG)·T^(3/4), where κ = 2 + R/r.
@@ -25,8 +22,6 @@ class FKM(Composition):
 
     name = "fkm"
     feedback = Feedback.VALUE
-    eta: Any = param(step_size, "the step: a number or a schedule", default=None)
-    delta: Any = param(checks.positive, "the sampling radius, at most the domain's inner radius", default=None)
     assume: str | None = param(checks.choice(*LOSS_CLASSES), "the losses to tune for", default=None)
 
     def settings(self, problem: Problem) -> dict[str, Any]:
@@ -36,29 +31,13 @@ class FKM(Composition):
         if eta is None and assume == "strongly_convex":
             eta = Decay(1 / problem.constant("alpha"), 1.0)
         elif eta is None:
-            eta = domain.outer_radius * delta / (domain.degrees * problem.observed_value() * math.sqrt(T))
+            eta = domain.outer_radius * delta / (one_point_size(problem) * math.sqrt(T))
         method = OnePoint(OGD(eta), delta).tuned(problem)
         return {"assume": assume, "eta": eta, "delta": delta, "method": method}
 
-    def bound(self, rounds: np.ndarray) -> np.ndarray:
-        return sphere_bound(self, rounds)
-
     def _best_delta(self, assume: str) -> float:
         problem, T = self.problem, self.problem.horizon
-        size, bias = (self.domain.degrees * problem.observed_value(), kappa(self.domain) * problem.constant("G"))
+        size, bias = one_point_size(problem), kappa(self.domain) * problem.constant("G")
         if assume == "strongly_convex":
             return (size**2 * (1 + math.log(T)) / (problem.constant("alpha") * bias * T)) ** (1 / 3)
         return math.sqrt(self.domain.outer_radius * size / bias) * T**-0.25
-
-
-def kappa(domain: Domain) -> float:
-    """Smoothing, perturbing and shrinking the domain together cost at most κδG a round."""
-    return 2 + domain.outer_radius / domain.inner_radius
-
-
-def sphere_bound(learner: Any, rounds: np.ndarray) -> np.ndarray:
-    """The regret of gradient descent on estimates from a sphere: that of descent, plus κδGT."""
-    problem, domain = learner.problem, learner.domain
-    moment = learner.method.estimate_size(problem) ** 2
-    bias = kappa(domain) * learner.delta * problem.constant("G")
-    return descent_bound(problem, learner.eta, domain.outer_radius, moment, rounds) + bias * rounds

@@ -8,14 +8,13 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import param
 from jbandit.errors import NoBound
-from jbandit.geometry import CustomBarrier
-from jbandit.learners.bandit_convex.sampling import OnePoint
-from jbandit.learners.gradient.barrier_ftrl import BarrierFTRL, barrier_on, ftrl_bound
-from jbandit.learners.parts.composition import Composition
+from jbandit.learners.bandit_convex.bases import EllipsoidFTRL
+from jbandit.learners.bandit_convex.sampling import OnePoint, one_point_size
+from jbandit.learners.gradient.barrier_ftrl import BarrierFTRL
 from jbandit.protocol import Feedback, Problem
 
 
-class HazanLevy(Composition):
+class HazanLevy(EllipsoidFTRL):
     """Hazan and Levy (2014): SCRiBLe with the losses' curvature added, so the ellipsoid shrinks by itself.
 
     It samples from (∇²ψ + ηαt·I)^(−1/2). For α-strongly convex and β-smooth losses, regret is at most
@@ -24,15 +23,13 @@ class HazanLevy(Composition):
 
     name = "hazan_levy"
     feedback = Feedback.VALUE
-    eta: Any = param(checks.positive, "the step", default=None)
     alpha: Any = param(checks.non_negative, "the strong convexity to use", default=None)
-    barrier: CustomBarrier | None = param(checks.Part(CustomBarrier), "your own barrier", default=None)
 
     def settings(self, problem: Problem) -> dict[str, Any]:
         problem.convex_domain()
         T = problem.horizon
         alpha = problem.constant("alpha") if self.alpha is None else self.alpha
-        eta = self.eta or math.sqrt(self._penalty(alpha) * (1 + math.log(T)) / T) / self._size()
+        eta = self.eta or math.sqrt(self._penalty(alpha) * (1 + math.log(T)) / T) / one_point_size(problem)
         method = OnePoint(BarrierFTRL(eta, alpha, barrier=self.barrier), 1.0).tuned(problem)
         return {"eta": eta, "alpha": alpha, "method": method}
 
@@ -40,11 +37,7 @@ class HazanLevy(Composition):
         if not 0 < self.alpha <= self.problem.constant("alpha") * (1 + 1e-9):
             raise NoBound(f"its theorem needs 0 < alpha ≤ {self.problem.constant('alpha'):g} here")
         penalty = self._penalty(self.alpha) * (1 + np.log(rounds))
-        return ftrl_bound(penalty, self.eta, self._size(), rounds) + 2 * self.problem.constant("C")
-
-    def _size(self) -> float:
-        return self.domain.degrees * self.problem.observed_value()
+        return self.ftrl_regret(penalty, rounds) + 2 * self.problem.constant("C")
 
     def _penalty(self, alpha: float) -> float:
-        nu = barrier_on(self.domain, self.barrier).parameter()
-        return nu + self.problem.constant("beta") / alpha if alpha else nu
+        return self.nu() + (self.problem.constant("beta") / alpha if alpha else 0)

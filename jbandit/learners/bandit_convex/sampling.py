@@ -10,15 +10,9 @@ from jbandit.core import checks
 from jbandit.core.module import Array, Tree, param
 from jbandit.errors import InputError, MissingConstant
 from jbandit.learners.bandit_convex.estimators import sphere
-from jbandit.learners.gradient.barrier_ftrl import BarrierFTRL
-from jbandit.learners.gradient.base import GradientLearner
+from jbandit.learners.gradient.barrier_ftrl import BarrierFTRL, ftrl_step
+from jbandit.learners.gradient.base import GradientLearner, sees_gradients
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round
-
-
-def _sees_gradients(value: Any) -> Learner:
-    if getattr(value, "feedback", None) is not Feedback.GRADIENT or isinstance(value, type):
-        raise checks.refusal("a learner with gradient feedback, such as OGD()", value)
-    return value
 
 
 class Sampling(Learner):
@@ -28,15 +22,11 @@ class Sampling(Learner):
     and the learner works in the domain shrunk by 1 − δ/r, so that plays stay inside.
     """
 
-    base: Any = param(checks.Part(Learner), "a learner with gradient feedback")
+    base: Any = param(sees_gradients, "a learner with gradient feedback")
     delta: float = param(checks.positive, "how far from the base learner's point to play")
 
-    def prepare(self) -> dict[str, Any]:
-        checks.checked(f"{self.title()}: base", _sees_gradients, self.base)
-        return {}
-
     def estimate_size(self, problem: Problem) -> float:
-        """A bound on the root mean square norm of the estimate, on the sphere."""
+        """A bound on the estimate's root mean square norm. Over `BarrierFTRL` that is the barrier's dual norm."""
         raise NotImplementedError
 
     def settings(self, problem: Problem) -> dict[str, Any]:
@@ -45,12 +35,13 @@ class Sampling(Learner):
         if self.delta > limit * (1 + 1e-9):
             reason = "the barrier's ellipsoid" if self._on_ellipsoid else "the domain's inner radius"
             raise InputError(f"delta = {self.delta} would play outside the domain. Use at most {limit:.10g}, {reason}.")
-        inner = problem
-        if not self._on_ellipsoid:
-            constants = {key: value for key, value in problem.constants.items() if key == "P"}
-            with contextlib.suppress(MissingConstant):
-                constants["G"] = self.estimate_size(problem)
-            inner = problem.evolve(domain=domain.inset(self.delta), constants=constants, noise=0.0, portfolio=False)
+        if self._on_ellipsoid:
+            eta = self.base.eta or ftrl_step(self.base.nu(domain), self.estimate_size(problem), problem.horizon)
+            return {"base": self.base.evolve(eta=eta).tuned(problem)}
+        constants = {key: value for key, value in problem.constants.items() if key == "P"}
+        with contextlib.suppress(MissingConstant):
+            constants["G"] = self.estimate_size(problem)
+        inner = problem.evolve(domain=domain.inset(self.delta), constants=constants, noise=0.0, portfolio=False)
         return {"base": self.base.tuned(inner)}
 
     def remarks(self) -> tuple[str, ...]:
@@ -74,9 +65,7 @@ class Sampling(Learner):
         G, R, T = self.problem.constant("G"), self.domain.outer_radius, self.problem.horizon
         # Rounded losses must stay far below what starting at the centre, or exploring, costs at the least.
         exploring = G * R * T * (self._sampling_radius / R) ** 2
-        if isinstance(
-            self.base, BarrierFTRL
-        ):  # its ellipsoid narrows at the boundary, so that regret can stay near 1/η
+        if isinstance(self.base, BarrierFTRL):  # its ellipsoid narrows at the boundary, so regret can stay near 1/η
             exploring = min(exploring, 1 / self.base.eta)
         return epsilon * self.problem.loss_scale() * T <= max(0.01 * G * R, 0.001 * exploring)
 
@@ -111,7 +100,7 @@ class OnePoint(Sampling):
     feedback = Feedback.VALUE
 
     def estimate_size(self, problem: Problem) -> float:
-        return problem.domain.degrees * problem.observed_value() / self.delta
+        return one_point_size(problem) / self.delta
 
     def act(self, state: Tree, round: Round) -> tuple[Array, Tree]:
         x, offset, memo = self._sample(state, round)
@@ -128,11 +117,13 @@ class TwoPoint(Sampling):
     feedback = Feedback.TWO_VALUES
 
     def estimate_size(self, problem: Problem) -> float:
-        return math.sqrt(2 * problem.domain.degrees * problem.constant("G") ** 2 + noise_moment(problem, self.delta))
+        d, G = problem.domain.degrees, problem.constant("G")
+        exact = d * G * problem.domain.diameter / 2 if self._on_ellipsoid else math.sqrt(2 * d) * G
+        return math.hypot(exact, d * problem.difference_noise() / (math.sqrt(2) * self.delta))
 
     def settings(self, problem: Problem) -> dict[str, Any]:
         settings = super().settings(problem)
-        if not self._keeps_difference(np.finfo(float).eps):
+        if not self.evolve(**settings)._keeps_difference(np.finfo(float).eps):
             raise InputError(
                 f"delta = {self.delta:g} is so small that even float64 loses the difference between the two "
                 "values. Use a larger delta, or a smaller eta, or bring the losses and the domain nearer to 0."
@@ -156,11 +147,11 @@ class TwoPoint(Sampling):
         except MissingConstant:
             rounding, slope = epsilon * self.domain.reach(), 1.0
         difference = slope * self._sampling_radius
-        if self._on_ellipsoid and self.base.eta:  # the ellipsoid narrows as FTRL nears the boundary
+        if self._on_ellipsoid:  # the ellipsoid narrows as FTRL nears the boundary
             difference = min(difference, self.delta / (self.base.eta * self.problem.horizon))
         return rounding <= 0.1 * difference
 
 
-def noise_moment(problem: Problem, delta: float) -> float:
-    """What noise on the two values adds to the second moment of a two-point estimate."""
-    return (problem.domain.degrees * problem.difference_noise() / delta) ** 2 / 2
+def one_point_size(problem: Problem) -> float:
+    """d·√(C² + σ²), which bounds the root mean square norm of a one-point estimate at δ = 1."""
+    return problem.domain.degrees * math.hypot(problem.constant("C"), problem.noise)

@@ -3,19 +3,13 @@
 import math
 from typing import Any
 
-import numpy as np
-
-from jbandit.core import checks
-from jbandit.core.module import param
-from jbandit.learners.bandit_convex.fkm import kappa, sphere_bound
+from jbandit.learners.bandit_convex.bases import SphereDescent, kappa
 from jbandit.learners.bandit_convex.sampling import TwoPoint
 from jbandit.learners.gradient.ogd import OGD
-from jbandit.learners.parts.composition import Composition
-from jbandit.learners.parts.schedules import step_size
 from jbandit.protocol import Feedback, Problem
 
 
-class TwoPointFKM(Composition):
+class TwoPointFKM(SphereDescent):
     """Agarwal, Dekel and Xiao (2010): gradient descent on a two-point estimate from a sphere of radius δ.
 
     δ = r/√T gives regret at most RG√(2dT) + κrG√T, using Shamir's (2017) second moment. Independent noise on
@@ -24,17 +18,12 @@ class TwoPointFKM(Composition):
 
     name = "two_point_fkm"
     feedback = Feedback.TWO_VALUES
-    eta: Any = param(step_size, "the step: a number or a schedule", default=None)
-    delta: Any = param(checks.positive, "the sampling radius, at most the domain's inner radius", default=None)
 
     def settings(self, problem: Problem) -> dict[str, Any]:
         R, T = problem.convex_domain().outer_radius, problem.horizon
         delta = self.delta or self._best_delta()
         eta = self.eta or R / (TwoPoint(OGD(), delta).estimate_size(problem) * math.sqrt(T))
         return {"eta": eta, "delta": delta, "method": TwoPoint(OGD(eta), delta).tuned(problem)}
-
-    def bound(self, rounds: np.ndarray) -> np.ndarray:
-        return sphere_bound(self, rounds)
 
     def _best_delta(self) -> float:
         domain, T, sigma = self.domain, self.problem.horizon, self.problem.difference_noise()

@@ -1,33 +1,32 @@
 """The base of learners that choose among finitely many actions."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax.numpy as jnp
 
-from jbandit.core.choice import one_hot, pick, sample, smallest
+from jbandit.core.choice import behind_leader, one_hot, pick, sample
 from jbandit.core.module import Array, derived
 from jbandit.errors import InputError
-from jbandit.protocol import Draws, Feedback, Learner, Round
+from jbandit.protocol import Draws, Feedback, Learner, Problem, Round
 from jbandit.protocol.contextual import ContextualProblem
 
 
 class ActionLearner(Learner):
-    """Plays one of K actions, using one uniform draw a round. A subclass fills in its defaults in `defaults`."""
+    """Plays one of K actions, using one uniform draw a round."""
 
     feedback = Feedback.ACTION_LOSS
     needs_bounded_losses: ClassVar[bool] = True
 
     problem: ContextualProblem = derived()
 
-    def defaults(self, problem: ContextualProblem) -> dict[str, Any]:
-        return {}
-
-    def settings(self, problem: Any) -> dict[str, Any]:
+    def require(self, problem: Problem) -> None:
         if not isinstance(problem, ContextualProblem):
             raise InputError("it needs finitely many actions. Use an environment such as arms or table.")
-        if self.needs_bounded_losses:
-            problem.require_bounded()
-        return self.defaults(problem)
+        if self.needs_bounded_losses and not problem.bounded:
+            raise InputError(
+                "it needs losses from 0 to 1, and these have unbounded noise. Remove the environment's `noise`, "
+                "or use ucb1, kl_ucb, thompson or a linear learner."
+            )
 
     def draws(self) -> Draws:
         return Draws(uniform=1)
@@ -40,7 +39,7 @@ class ActionLearner(Learner):
 class ImportanceWeighted(ActionLearner):
     """Draws its action by `weights`, from the summed estimates ℓ̂(a) = ℓ(a)·1[a is played]/p(a).
 
-    The state holds each action's sum less the least, which keeps the sums of good actions small and accurate.
+    The state holds each action's sum less the least.
     """
 
     def weights(self, behind: Array, t: Array) -> Array:
@@ -61,7 +60,3 @@ class ImportanceWeighted(ActionLearner):
     def update(self, behind: Array, memo: tuple[Array, Array], loss: Array, round: Round) -> Array:
         action, probability = memo
         return behind_leader(behind + one_hot(action, len(behind), self.estimate(loss, probability)))
-
-
-def behind_leader(totals: Array) -> Array:
-    return totals - smallest(totals)

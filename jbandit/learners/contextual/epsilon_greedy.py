@@ -7,8 +7,7 @@ import numpy as np
 
 from jbandit.core import checks
 from jbandit.core.module import Array, param
-from jbandit.learners.contextual.leader import LeaderFollower, tuning_log_size
-from jbandit.protocol.contextual import ContextualProblem
+from jbandit.learners.contextual.leader import LeaderFollower
 
 
 class EpsilonGreedy(LeaderFollower):
@@ -21,11 +20,11 @@ class EpsilonGreedy(LeaderFollower):
     name = "epsilon_greedy"
     epsilon: Any = param(checks.fraction, "the probability of playing uniformly", default=None)
 
-    def defaults(self, problem: ContextualProblem) -> dict[str, Any]:
-        if self.epsilon is not None:
-            return {}
-        cube = 2 * problem.actions * tuning_log_size(problem, "epsilon") / problem.horizon
-        return {"epsilon": min(1.0, cube ** (1 / 3))}
+    def settings(self, problem: Any) -> dict[str, Any]:
+        return super().settings(problem) | {"epsilon": self.epsilon or self._best_epsilon()}
+
+    def _best_epsilon(self) -> float:
+        return min(1.0, (2 * self.problem.actions * self.tuning_log_size("epsilon") / self.problem.horizon) ** (1 / 3))
 
     def calls(self, t: Array) -> Array:
         return t > 1

@@ -9,7 +9,6 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.learners.contextual.base import ImportanceWeighted
-from jbandit.protocol.contextual import ContextualProblem
 
 
 class Exp3(ImportanceWeighted):
@@ -21,7 +20,7 @@ class Exp3(ImportanceWeighted):
     name = "exp3"
     eta: Any = param(checks.positive, "the learning rate", default=None)
 
-    def defaults(self, problem: ContextualProblem) -> dict[str, Any]:
+    def settings(self, problem: Any) -> dict[str, Any]:
         K = problem.actions
         return {"eta": self.eta or math.sqrt(2 * math.log(K) / (K * problem.horizon))}
 

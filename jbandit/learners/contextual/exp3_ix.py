@@ -8,7 +8,6 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.learners.contextual.exp3 import Exp3
-from jbandit.protocol.contextual import ContextualProblem
 
 
 class Exp3IX(Exp3):
@@ -21,8 +20,8 @@ class Exp3IX(Exp3):
     name = "exp3_ix"
     gamma: Any = param(checks.positive, "added to the probability; by default η/2", default=None)
 
-    def defaults(self, problem: ContextualProblem) -> dict[str, Any]:
-        eta = super().defaults(problem)["eta"]
+    def settings(self, problem: Any) -> dict[str, Any]:
+        eta = super().settings(problem)["eta"]
         return {"eta": eta, "gamma": self.gamma or eta / 2}
 
     def estimate(self, loss: Array, probability: Array) -> Array:

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from jbandit.core.choice import total
+from jbandit.core.choice import behind_leader, total
 from jbandit.core.module import Array
-from jbandit.learners.contextual.base import behind_leader
 from jbandit.learners.contextual.experts import ExpertWeights
 from jbandit.policies import Listed
 from jbandit.protocol import Round

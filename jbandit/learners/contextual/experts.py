@@ -10,7 +10,6 @@ from jbandit.core.module import Array, derived, param
 from jbandit.learners.contextual.base import ActionLearner
 from jbandit.policies import Listed
 from jbandit.protocol import Draws, Round
-from jbandit.protocol.contextual import ContextualProblem
 
 
 class ExpertWeights(ActionLearner):
@@ -25,7 +24,7 @@ class ExpertWeights(ActionLearner):
     def best_eta(self, policies: Listed, horizon: int) -> float:
         raise NotImplementedError
 
-    def defaults(self, problem: ContextualProblem) -> dict[str, Any]:
+    def settings(self, problem: Any) -> dict[str, Any]:
         policies = problem.policy_class().listed()
         # With one policy the rate has no effect, and the formula gives 0.
         return {"policies": policies, "eta": self.eta or self.best_eta(policies, problem.horizon) or 1e-9}

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from jbandit.core.choice import behind_leader
 from jbandit.core.module import Array, Tree
-from jbandit.learners.contextual.base import behind_leader
 from jbandit.learners.contextual.experts import ExpertWeights
 from jbandit.policies import Listed
 from jbandit.protocol import Feedback, Round

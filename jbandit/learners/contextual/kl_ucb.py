@@ -7,7 +7,7 @@ from jax import lax
 from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.errors import NoBound
-from jbandit.geometry.linalg import epsilon
+from jbandit.geometry.linalg import machine_epsilon
 from jbandit.learners.contextual.counting import IndexLearner, log_round
 from jbandit.protocol import Round
 
@@ -40,7 +40,7 @@ def lower_confidence(means: Array, radius: Array) -> Array:
 
     With q = mean·exp(−s), kl is convex and increasing in s. So Newton's steps fall to the root from any s above it.
     """
-    small = epsilon()
+    small = machine_epsilon()
     mean, radius = jnp.clip(means, small**2, 1), jnp.maximum(radius, small)
     rest = jnp.maximum(1 - mean, small**2)
 

@@ -16,7 +16,6 @@ from jbandit.errors import InputError, NoBound
 from jbandit.learners.contextual.base import ActionLearner
 from jbandit.policies import Oracle, Policies
 from jbandit.protocol import Draws, Feedback, Round
-from jbandit.protocol.contextual import ContextualProblem
 
 
 class LeaderState(NamedTuple):
@@ -52,11 +51,10 @@ class LeaderFollower(ActionLearner):
         return self.problem.policy_class()
 
     def settings(self, problem: Any) -> dict[str, Any]:
-        defaults = super().settings(problem)
         oracle = self.oracle or self.policies.oracle()
         oracle.require(self.policies)
-        room = (problem.longest or problem.horizon) if oracle.keeps_examples else 0
-        return defaults | {"oracle": oracle, "room": room}
+        room = problem.capacity if oracle.keeps_examples else 0
+        return {"oracle": oracle, "room": room}
 
     def draws(self) -> Draws:
         return Draws(uniform=1, on_demand=True)
@@ -93,6 +91,13 @@ class LeaderFollower(ActionLearner):
         luck = np.sqrt(rounds * log_size / 2) if self.problem.in_hindsight else 0
         return self.pseudo_regret(rounds, log_size) + luck
 
+    def tuning_log_size(self, key: str) -> float:
+        """ln N for the default of `key`. A class of one policy is tuned as one of two, since any tuning suits it."""
+        try:
+            return max(self.policies.log_size(), math.log(2))
+        except NoBound as reason:
+            raise InputError(f"{key} has no default, because {reason}. Set it yourself.") from None
+
     def theorem_log_size(self) -> float:
         """ln N, if the conditions that all these theorems share are met."""
         self.problem.require_iid()
@@ -111,11 +116,3 @@ class LeaderFollower(ActionLearner):
 
     def tolerates(self, epsilon: float) -> bool:
         return super().tolerates(epsilon) and not holds_user_code(self.oracle)
-
-
-def tuning_log_size(problem: ContextualProblem, key: str) -> float:
-    """ln N for a default. A class of one policy is tuned as one of two, since any tuning suits it."""
-    try:
-        return max(problem.policy_class().log_size(), math.log(2))
-    except NoBound as reason:
-        raise InputError(f"{key} has no default, because {reason}. Set it yourself.") from None

@@ -9,9 +9,8 @@ from jbandit.core import checks
 from jbandit.core.choice import least
 from jbandit.core.module import Array, param
 from jbandit.errors import NoBound
-from jbandit.learners.contextual.ridge import RidgeLearner, practical, widths
+from jbandit.learners.contextual.ridge import RidgeLearner, exploration, widths
 from jbandit.protocol import Draws, Round
-from jbandit.protocol.contextual import ContextualProblem
 
 
 class LinTS(RidgeLearner):
@@ -24,8 +23,8 @@ class LinTS(RidgeLearner):
     name = "lints"
     scale: Any = param(checks.non_negative, "v, the spread of the drawn weights", default=None)
 
-    def defaults(self, problem: ContextualProblem) -> dict[str, Any]:
-        return super().defaults(problem) | {"scale": practical(self.scale, problem, on_labels=0.1, deviations=1)}
+    def settings(self, problem: Any) -> dict[str, Any]:
+        return super().settings(problem) | {"scale": exploration(self.scale, problem, on_labels=0.1, deviations=1)}
 
     def draws(self) -> Draws:
         return Draws(normal=self.size if self.shares_model else self.problem.actions, uniform=1)

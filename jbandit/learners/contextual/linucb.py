@@ -9,9 +9,8 @@ from jbandit.core import checks
 from jbandit.core.choice import least
 from jbandit.core.module import Array, param
 from jbandit.errors import InputError, NoBound
-from jbandit.learners.contextual.ridge import RidgeLearner, practical, widths
+from jbandit.learners.contextual.ridge import RidgeLearner, exploration, widths
 from jbandit.protocol import Round
-from jbandit.protocol.contextual import ContextualProblem
 
 
 def _radius(value: Any) -> Any:
@@ -31,13 +30,13 @@ class LinUCB(RidgeLearner):
     bounded_regrets = ("static", "dynamic")
     radius: Any = param(_radius, 'b, the width of the optimism: a number or "theory"', default=None)
 
-    def defaults(self, problem: ContextualProblem) -> dict[str, Any]:
-        defaults = super().defaults(problem)
+    def settings(self, problem: Any) -> dict[str, Any]:
+        settings = super().settings(problem)
         if self.radius != "theory":
-            return defaults | {"radius": practical(self.radius, problem, on_labels=0.3, deviations=2)}
+            return settings | {"radius": exploration(self.radius, problem, on_labels=0.3, deviations=2)}
         if problem.linear is None:
             raise InputError('radius = "theory" needs mean losses known to be linear. Give a number instead.')
-        return defaults | {"radius": self.evolve(**defaults)._theory_radius()}
+        return settings | {"radius": self.evolve(**settings)._theory_radius()}
 
     def choose(self, predictions: Array, spread: Array, round: Round) -> Array:
         return least(predictions - self.radius * widths(spread), round.uniform[0])

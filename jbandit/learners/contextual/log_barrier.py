@@ -9,7 +9,6 @@ from jbandit.core import checks
 from jbandit.core.module import Array, param
 from jbandit.learners.contextual.base import ImportanceWeighted
 from jbandit.learners.contextual.normalise import inverse_powers
-from jbandit.protocol.contextual import ContextualProblem
 
 
 class LogBarrierOMD(ImportanceWeighted):
@@ -21,7 +20,7 @@ class LogBarrierOMD(ImportanceWeighted):
     name = "log_barrier_omd"
     eta: Any = param(checks.positive, "the learning rate", default=None)
 
-    def defaults(self, problem: ContextualProblem) -> dict[str, Any]:
+    def settings(self, problem: Any) -> dict[str, Any]:
         T = max(problem.horizon, 2)
         return {"eta": self.eta or math.sqrt(problem.actions * math.log(T) / T)}
 

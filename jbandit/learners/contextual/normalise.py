@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jbandit.core.module import Array
-from jbandit.geometry.linalg import epsilon
+from jbandit.geometry.linalg import machine_epsilon
 
 _MOST_STEPS = 50
 
@@ -25,7 +25,7 @@ def inverse_powers(gaps: Array, power: int) -> Array:
 
     def unfinished(carry: tuple[Array, Array, Array]) -> Array:
         steps, y, rise = carry
-        return (rise > epsilon() ** 0.5 * y) & (steps < _MOST_STEPS)  # the next step would be about its square
+        return (rise > machine_epsilon() ** 0.5 * y) & (steps < _MOST_STEPS)  # the next step would be about its square
 
     one = jnp.ones((), gaps.dtype)
     return (1 / (gaps + lax.while_loop(unfinished, step, (0, one, one))[1])) ** power

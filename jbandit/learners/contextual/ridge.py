@@ -44,7 +44,7 @@ class RidgeLearner(ActionLearner):
         """The action, from the K predicted losses. Row a of `spread` is root·x, of length √(xᵀV⁻¹x)."""
         raise NotImplementedError
 
-    def defaults(self, problem: ContextualProblem) -> dict[str, Any]:
+    def settings(self, problem: Any) -> dict[str, Any]:
         if not problem.contexts.feature_shape:
             raise InputError("it needs features, and this environment shows none. Use ucb1 or thompson on arms.")
         contexts = problem.contexts
@@ -97,7 +97,7 @@ class RidgeLearner(ActionLearner):
         return False
 
 
-def practical(given: float | None, problem: ContextualProblem, on_labels: float, deviations: float) -> float:
+def exploration(given: float | None, problem: ContextualProblem, on_labels: float, deviations: float) -> float:
     """How much to explore: as `given`, else `on_labels`, or so many `deviations` of the noise if that is more.
 
     Labels are close to a function of the features, so they need far less exploration than noisy losses.

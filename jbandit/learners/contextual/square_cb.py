@@ -11,7 +11,6 @@ from jbandit.core.module import Array, param
 from jbandit.errors import NoBound
 from jbandit.learners.contextual.ridge import RidgeLearner
 from jbandit.protocol import Draws, Round
-from jbandit.protocol.contextual import ContextualProblem
 
 
 class SquareCB(RidgeLearner):
@@ -25,8 +24,8 @@ class SquareCB(RidgeLearner):
     gamma: Any = param(checks.positive, "γ in round 1; more is greedier", default=None)
     power: float = param(checks.probability, "how γ grows with the round; 0 keeps it constant", default=0.5)
 
-    def defaults(self, problem: ContextualProblem) -> dict[str, Any]:
-        return super().defaults(problem) | {"gamma": self.gamma or (30.0 if problem.labelled else 10.0)}
+    def settings(self, problem: Any) -> dict[str, Any]:
+        return super().settings(problem) | {"gamma": self.gamma or (30.0 if problem.labelled else 10.0)}
 
     def draws(self) -> Draws:
         return Draws(uniform=2)

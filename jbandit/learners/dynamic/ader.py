@@ -32,7 +32,7 @@ class Ader(Composition):
         steps = self.steps
         if steps is None:
             least = problem.convex_domain().diameter / problem.observed_gradient() * math.sqrt(3.5 / problem.horizon)
-            steps = doubling_steps(least, math.sqrt(1 + 4 * (problem.longest or problem.horizon) / 7))
+            steps = doubling_steps(least, math.sqrt(1 + 4 * problem.capacity / 7))
         method = Aggregate(OGD(), steps, self.rate).tuned(problem)
         return {"steps": steps, "rate": method.rate, "method": method}
 

@@ -9,9 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
+from jbandit.core.choice import behind_leader
 from jbandit.core.module import Array, Tree, derived, param
-from jbandit.errors import InputError, NoBound, unknown
-from jbandit.learners.dynamic.variants import Variants
+from jbandit.core.stack import Stack
+from jbandit.errors import InputError, NoBound, TuningError, unknown
+from jbandit.learners.dynamic.copies import stacked
+from jbandit.learners.gradient.base import sees_gradients
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round
 from jbandit.protocol.problem import REGRETS
 
@@ -39,22 +42,18 @@ class Aggregate(Learner):
     feedback = Feedback.GRADIENT
     bounded_regrets = REGRETS
     bounds_reacting = True
-    base: Learner = param(checks.Part(Learner), "a learner with gradient feedback, its step left unset")
+    base: Learner = param(sees_gradients, "a learner with gradient feedback, its step left unset")
     steps: Any = param(check_steps, "by default its static step, doubled until it is √T times larger", default=None)
     rate: Any = param(checks.positive, "Hedge's rate in round t is rate/√t", default=None)
     parameter: str = param(checks.text, "the base learner's name for its step", default="eta")
-    copies: Variants = derived()
+    copies: Stack = derived()
+    members: tuple[Learner, ...] = derived(host=True)  # the same, with all that their bounds need
 
     def prepare(self) -> dict[str, Any]:
-        if getattr(self.base, "feedback", None) is not Feedback.GRADIENT:
-            raise InputError(
-                f"aggregate: base must learn from gradients, and {self.base.title()} does not. For bandit feedback, "
-                "aggregate a gradient learner and wrap that in one_point or two_point."
-            )
         if self.parameter not in self.base.parameters():
             raise unknown(f"{self.base.title()} parameter", self.parameter, self.base.parameters())
         if getattr(self.base, self.parameter) is not None:
-            raise InputError(f"aggregate: it sets the base's {self.parameter}. Leave that out, and give steps.")
+            raise InputError(f"it sets the base's {self.parameter}. Leave that out, and give steps.")
         return {}
 
     def settings(self, problem: Problem) -> dict[str, Any]:
@@ -64,9 +63,17 @@ class Aggregate(Learner):
         constants |= {"C": constants["G"] * domain.outer_radius} if "G" in constants else {}
         linear = problem.evolve(constants=constants, portfolio=False)
         steps = self._default_steps(linear) if self.steps is None else self.steps
-        tuned = [self._with_step(float(step)).tuned(linear) for step in steps]
+        members = tuple(self._with_step(float(step)).tuned(linear) for step in steps)
         rate = self.rate or 1 / (problem.observed_gradient() * domain.diameter)
-        return {"steps": steps, "rate": rate, "copies": Variants.of(tuned, "Aggregate over a step size.")}
+        return {
+            "steps": steps,
+            "rate": rate,
+            "copies": stacked(members, "Aggregate over a step size."),
+            "members": members,
+        }
+
+    def remarks(self) -> tuple[str, ...]:
+        return self.members[0].remarks()
 
     def details(self) -> dict[str, Array]:
         return self.copies.first.details()
@@ -88,7 +95,7 @@ class Aggregate(Learner):
         points, memos = memo
         totals = state.behind + jnp.sum(gradient * (points - self.domain.center), axis=1)
         copies = self.copies.map(lambda copy, own, kept: copy.update(own, kept, gradient, round), state.copies, memos)
-        return AggregateState(copies, totals - jnp.min(totals))
+        return AggregateState(copies, behind_leader(totals))
 
     def events(self, state: AggregateState, round: Round) -> dict[str, Array]:
         return jax.tree.map(jnp.sum, self.copies.map(lambda copy, own: copy.events(own, round), state.copies))
@@ -98,7 +105,7 @@ class Aggregate(Learner):
             raise NoBound("its copies need a theorem that holds on every sequence of gradients")
         span = self.problem.observed_gradient() * self.domain.diameter
         bounds, reason = [], NoBound()
-        for copy, prior in zip(self.copies.members, self._prior(), strict=True):
+        for copy, prior in zip(self.members, self._prior(), strict=True):
             hedge = np.sqrt(rounds) * (-math.log(prior) / self.rate + self.rate * span**2 / 4)
             try:
                 bounds.append(copy.guarantee(rounds) + hedge)
@@ -116,10 +123,14 @@ class Aggregate(Learner):
         return (1 + 1 / len(place)) / (place * (place + 1))
 
     def _default_steps(self, problem: Problem) -> np.ndarray:
-        least = getattr(self.base.tuned(problem.evolve(regret="static", path=None)), self.parameter)
+        cure = f"{self.base.title()} has no constant default {self.parameter} to double. Give steps."
+        try:
+            least = getattr(self.base.tuned(problem.evolve(regret="static", path=None)), self.parameter)
+        except TuningError as error:
+            raise InputError(f"{cure} By itself: {error.reason}") from None
         if not isinstance(least, float):
-            raise InputError(f"{self.base.title()} has no constant default {self.parameter} to double. Give steps.")
-        return doubling_steps(least, math.sqrt(problem.longest or problem.horizon))
+            raise InputError(cure)
+        return doubling_steps(least, math.sqrt(problem.capacity))
 
 
 def doubling_steps(least: float, ratio: float) -> np.ndarray:

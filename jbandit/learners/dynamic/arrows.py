@@ -43,7 +43,7 @@ class ARROWS(Forecaster):
 
     def prepare(self) -> dict[str, Any]:
         if self.beta is not None and self.risk is not None:
-            raise InputError("arrows: risk sets beta. Give only one of them.")
+            raise InputError("risk sets beta. Give only one of them.")
         return {}
 
     def settings(self, problem: Problem) -> dict[str, Any]:
@@ -56,7 +56,7 @@ class ARROWS(Forecaster):
             "sigma": sigma,
             "beta": beta,
             "threshold": sigma * math.sqrt(beta * log_horizon),
-            "levels": max(((problem.longest or problem.horizon) - 1).bit_length(), 1),
+            "levels": max((problem.capacity - 1).bit_length(), 1),
             "estimated": self.sigma is None and problem.noise_estimate is not None,
         }
 

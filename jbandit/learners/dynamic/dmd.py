@@ -7,22 +7,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jbandit.core import checks
 from jbandit.core.module import Array, derived, param
-from jbandit.errors import InputError, NoBound
-from jbandit.learners.dynamic.model import Model, ceiling_remarks, check_dynamics, path_ceiling
+from jbandit.errors import NoBound
+from jbandit.learners.dynamic.model import Model, check_dynamics
+from jbandit.learners.dynamic.modelled import Modelled
 from jbandit.learners.gradient.base import GradientLearner
 from jbandit.learners.gradient.eg import EG
 from jbandit.learners.gradient.ogd import OGD, descent_step, tracking_bound
 from jbandit.learners.parts.schedules import step_size
 from jbandit.protocol import Problem, Round
-from jbandit.protocol.problem import REGRETS
 
-check_geometry = checks.choice("euclidean", "entropic")
 _NO_PATH = 1e-9  # a path length that is only rounding
 
 
-class DMD(GradientLearner):
+class DMD(Modelled, GradientLearner):
     """Dynamic Mirror Descent (Hall and Willett 2013): a mirror step, then x ← Φ(x) for a model Φ that does not expand.
 
     The comparator is charged P_Φ = Σ‖u_{t+1} − Φ(u_t)‖. Euclidean: η = √((D² + 2D·P_Φ)/T)/G gives
@@ -31,14 +29,9 @@ class DMD(GradientLearner):
     """
 
     name = "dmd"
-    bounded_regrets = REGRETS
     eta: Any = param(step_size, "the step: a number, or a schedule if Euclidean", default=None)
     dynamics: Any = param(
         check_dynamics, "Φ: a matrix, or a jnp function of x or (t, x); else the identity", default=None
-    )
-    geometry: str = param(check_geometry, '"euclidean" or "entropic"', default="euclidean")
-    model_path_length: Any = param(
-        checks.non_negative, "P_Φ; it is measured if the comparator is the same in every run", default=None
     )
     descent: Any = derived()
 
@@ -46,23 +39,16 @@ class DMD(GradientLearner):
     def model(self) -> Model:
         return Model(self.dynamics)
 
-    @property
-    def entropic(self) -> bool:
-        return self.geometry == "entropic"
+    def candidates(self) -> tuple[Model, ...]:
+        return (self.model,)
 
     def settings(self, problem: Problem) -> dict[str, Any]:
-        descent = (EG if self.entropic else OGD)(self.eta or 1.0).tuned(problem)
-        self.model.require_fit(problem.domain, entropic=self.entropic)
-        measured = self.evolve(model_path_length=self._measured_path())
-        eta = self.eta or measured._best_step()
-        return {"eta": eta, "model_path_length": measured.model_path_length, "descent": descent.evolve(eta=eta)}
+        length = self._measured_path() if self.model_path_length is None else self.model_path_length
+        eta = self.step_or(self.eta, self.evolve(model_path_length=length)._best_step)
+        return {"eta": eta, "model_path_length": length, "descent": (EG if self.entropic else OGD)(eta).tuned(problem)}
 
     def remarks(self) -> tuple[str, ...]:
-        is_known = self.model_path_length is not None or self.dynamics is None
-        return () if is_known else ceiling_remarks(self.problem, [self.model])
-
-    def details(self) -> dict[str, Array]:
-        return {} if self.model_path_length is None else {"model_path_length": self.model_path_length}
+        return () if self.dynamics is None else super().remarks()
 
     def init(self) -> Array:
         return self.descent.init()
@@ -82,34 +68,25 @@ class DMD(GradientLearner):
         if self.entropic:
             bound = self.descent.bound(rounds) + self._entropic_charge() / self.eta
         else:
-            bound = tracking_bound(self.problem, self.eta, self._charged_length(), rounds)
-        if self.model.expands(self.domain, self.problem.horizon, entropic=self.entropic):
-            raise NoBound("its theorem needs a model that never pulls two points apart, and this one does")
+            bound = tracking_bound(self.problem, self.eta, self.charged_length(), rounds)
+        self.require_no_expansion()
         return bound
 
     def _measured_path(self) -> float | None:
         problem = self.problem
-        if self.model_path_length is not None:
-            return self.model_path_length
         if problem.path is None:
             return 0.0 if self.dynamics is None and problem.regret == "static" else None
         return problem.constants.get("P") if self.dynamics is None else problem.path.length([self.model])
 
-    def _charged_length(self) -> float:
-        return path_ceiling(self.problem, [self.model]) if self.model_path_length is None else self.model_path_length
-
     def _best_step(self) -> float:
-        try:
-            if not self.entropic:
-                return descent_step(self.problem, self._charged_length())
-            charge = self._entropic_charge()
-        except NoBound as reason:
-            raise InputError(f"it has no default step here: {reason}. Set eta.") from None
+        if not self.entropic:
+            return descent_step(self.problem, self.charged_length())
+        charge = self._entropic_charge()
         static = EG().tuned(self.problem.evolve(portfolio=False)).eta
         return static * math.sqrt(1 + charge / math.log(self.domain.dim))
 
     def _entropic_charge(self) -> float:
-        length = self._charged_length()
+        length = self.charged_length()
         if length <= _NO_PATH:
             return 0.0
         floor = self.dynamics.min() if isinstance(self.dynamics, np.ndarray) else 0

@@ -11,12 +11,12 @@ from jbandit.core import checks
 from jbandit.core.module import Array, Tree, derived, param
 from jbandit.domains import Domain
 from jbandit.errors import InputError, NoBound
-from jbandit.learners.dynamic.dmd import DMD, check_geometry
-from jbandit.learners.dynamic.model import Model, ceiling_remarks, check_dynamics, path_ceiling
+from jbandit.learners.dynamic.dmd import DMD
+from jbandit.learners.dynamic.model import Model, check_dynamics
+from jbandit.learners.dynamic.modelled import Modelled
 from jbandit.learners.gradient.ogd import descent_step, tracking_bound
 from jbandit.learners.parts.schedules import step_size
-from jbandit.protocol import Draws, Feedback, Learner, Problem, Round
-from jbandit.protocol.problem import REGRETS
+from jbandit.protocol import Draws, Feedback, Problem, Round
 
 
 class FixedShareState(NamedTuple):
@@ -31,7 +31,7 @@ def _check_models(value: Any) -> tuple[Any, ...]:
     return tuple(each if isinstance(each, Model) else Model(check_dynamics(each)) for each in value)
 
 
-class DynamicFixedShare(Learner):
+class DynamicFixedShare(Modelled):
     """Dynamic Fixed Share (Hall and Willett 2013): a weighted mean of DMD copies, one for each model.
 
     Weights move by exp(−rate·loss), then a share λ is spread evenly. For m switches among N models, λ = m/(T − 1),
@@ -41,47 +41,33 @@ class DynamicFixedShare(Learner):
 
     name = "dynamic_fixed_share"
     feedback = Feedback.SEVERAL_POINTS
-    bounded_regrets = REGRETS
-    bounds_reacting = True
     models: Any = param(_check_models, "the models: matrices, or jnp functions of x or (t, x)")
     eta: Any = param(step_size, "the copies' step", default=None)
     switches: int = param(checks.integer(1, 100_000), "m: how often the right model may change", default=1)
     share: Any = param(checks.number("above 0 and below 1", lambda v: 0 < v < 1), "λ", default=None)
     rate: Any = param(checks.positive, "the weights' learning rate", default=None)
-    geometry: str = param(check_geometry, '"euclidean" or "entropic"', default="euclidean")
-    model_path_length: Any = param(
-        checks.non_negative, "P_Φ; it is measured if the comparator is the same in every run", default=None
-    )
     copies: tuple[DMD, ...] = derived()
 
+    def candidates(self) -> tuple[Model, ...]:
+        return self.models
+
     def settings(self, problem: Problem) -> dict[str, Any]:
-        T, m, entropic = problem.horizon, self.switches, self.geometry == "entropic"
-        if entropic and self.eta is None:
+        T, m, length = problem.horizon, self.switches, self.model_path_length
+        if self.entropic and self.eta is None:
             raise InputError("it has a default step only in the Euclidean geometry. Set eta.")
-        for model in self.models:
-            model.require_fit(problem.domain, entropic=entropic)
-        length = self.model_path_length
         if length is None and problem.path is not None:
             length = problem.path.length(self.models, m)
-        try:
-            eta = self.eta or descent_step(problem, self._charged(length))
-        except NoBound as reason:
-            raise InputError(f"it has no default step here: {reason}. Set eta.") from None
-        unmeasured = problem.evolve(path=None)
+        measured = self.evolve(model_path_length=length)
+        eta = self.step_or(self.eta, lambda: descent_step(problem, measured._length_with_switches()))
+        copies = [DMD(eta, model.dynamics, geometry=self.geometry) for model in self.models]
         complexity = (m + 1) * math.log(len(self.models)) + m * math.log(T) + 1
         return {
             "eta": eta,
             "share": self.share or m / max(T - 1, 2 * m),
             "rate": self.rate or math.sqrt(complexity / (T * self._variance())),
             "model_path_length": length,
-            "copies": tuple(DMD(eta, model.dynamics, self.geometry).tuned(unmeasured) for model in self.models),
+            "copies": tuple(copy.tuned(problem.evolve(path=None)) for copy in copies),
         }
-
-    def remarks(self) -> tuple[str, ...]:
-        return ceiling_remarks(self.problem, self.models) if self.model_path_length is None else ()
-
-    def details(self) -> dict[str, Array]:
-        return {} if self.model_path_length is None else {"model_path_length": self.model_path_length}
 
     def draws(self) -> Draws:
         return Draws()
@@ -102,25 +88,23 @@ class DynamicFixedShare(Learner):
         return FixedShareState(tuple(copy.update(own, None, g, round) for copy, own, g in members), weights)
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:
-        if self.geometry == "entropic":
+        if self.entropic:
             raise NoBound("its theorem is for the Euclidean geometry")
         if not isinstance(self.domain, Domain):
             raise NoBound("its theorem needs a bounded domain")
-        descent = tracking_bound(self.problem, self.eta, self._charged(self.model_path_length), rounds)
-        if any(model.expands(self.domain, self.problem.horizon, entropic=False) for model in self.models):
-            raise NoBound("its theorem needs models that never pull two points apart, and one of these does")
+        descent = tracking_bound(self.problem, self.eta, self._length_with_switches(), rounds)
+        self.require_no_expansion()
         m, share = self.switches, self.share
         surprise = (m + 1) * math.log(len(self.models)) - m * math.log(share) - (rounds - 1) * math.log1p(-share)
         return descent + surprise / self.rate + self.rate * self._variance() * rounds
 
-    def _charged(self, length: float | None) -> float:
+    def _length_with_switches(self) -> float:
         """The path length that costs as much: each switch is to a copy that may be a diameter away."""
-        length = path_ceiling(self.problem, self.models) if length is None else length
-        return length + self.switches * self.problem.convex_domain().diameter / 2
+        return self.charged_length() + self.switches * self.problem.convex_domain().diameter / 2
 
     def _variance(self) -> float:
         """Hoeffding's factor for the range of one round's losses. Their noise is shared, so it cancels."""
-        constants = self.problem.constants
-        if not constants.get("C"):
-            return (self.problem.constant("G") * self.problem.convex_domain().diameter) ** 2 / 8
-        return min(2 * constants["C"], constants.get("G", math.inf) * self.domain.diameter) ** 2 / 8
+        problem, span = self.problem, 2 * self.problem.constants.get("C", 0) or math.inf
+        if math.isinf(span) or (problem.constants.get("G") and isinstance(self.domain, Domain)):
+            span = min(span, problem.constant("G") * problem.convex_domain().diameter)
+        return span**2 / 8

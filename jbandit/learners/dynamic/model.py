@@ -1,7 +1,7 @@
 """A dynamical model Φ: where a learner expects the comparator to go next."""
 
 import inspect
-from collections.abc import Sequence
+import math
 from typing import Any
 
 import jax
@@ -12,8 +12,7 @@ from jbandit.core import checks
 from jbandit.core.compiling import precision
 from jbandit.core.module import Array, Module
 from jbandit.domains import Domain
-from jbandit.errors import InputError, NoBound
-from jbandit.protocol import Problem
+from jbandit.errors import InputError
 
 _ROUNDING = 1e-8  # of a matrix that was typed in
 _SAMPLED_PAIRS = 256
@@ -37,6 +36,13 @@ class Model(Module):
         if moved.shape != x.shape:
             raise InputError(f"dynamics must return an array of shape {x.shape}, not {moved.shape}.")
         return moved
+
+    def farthest_move(self, domain: Domain) -> float:
+        """An upper bound on ‖x − Φx‖ over the domain. It is infinite for a function, of which nothing is known."""
+        if not isinstance(self.dynamics, np.ndarray):
+            return 0.0 if self.dynamics is None else math.inf
+        move = np.eye(len(self.dynamics)) - self.dynamics
+        return float(np.linalg.norm(move @ domain.center) + np.linalg.norm(move, 2) * domain.outer_radius)
 
     def require_fit(self, domain: Any, *, entropic: bool) -> None:
         if not isinstance(self.dynamics, np.ndarray):
@@ -64,29 +70,6 @@ class Model(Module):
         rounds = random.integers(1, horizon + 1, _SAMPLED_PAIRS)
         with precision("float64"):
             return bool(jax.jit(jax.vmap(grows))(rounds, domain.center + domain.outer_radius * spread).any())
-
-
-def path_ceiling(problem: Problem, models: Sequence[Model]) -> float:
-    """An upper bound on P_Φ for a comparator that cannot be measured: P + (T − 1)·max‖x − Φx‖ for the best matrix Φ."""
-    domain, matrices = problem.domain, [model.dynamics for model in models if not callable(model.dynamics)]
-    if not (matrices and isinstance(domain, Domain) and (problem.regret == "static" or "P" in problem.constants)):
-        raise NoBound("model_path_length is unknown, as it is measured only for a moving comparator that runs share")
-
-    def farthest_move(matrix: np.ndarray | None) -> float:
-        if matrix is None:
-            return 0.0
-        move = np.eye(len(matrix)) - matrix
-        return float(np.linalg.norm(move @ domain.center) + np.linalg.norm(move, 2) * domain.outer_radius)
-
-    return problem.path_length() + (problem.horizon - 1) * min(map(farthest_move, matrices))
-
-
-def ceiling_remarks(problem: Problem, models: Sequence[Model]) -> tuple[str, ...]:
-    try:
-        ceiling = path_ceiling(problem, models)
-    except NoBound:
-        return ()
-    return (f"model_path_length cannot be measured here, so a default step and the bound take it to be {ceiling:.4g}",)
 
 
 def _takes_round(function: Any) -> bool:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from jbandit.core import checks
-from jbandit.core.module import param
-from jbandit.learners.bandit_convex.fkm import FKM, kappa
-from jbandit.learners.bandit_convex.sampling import OnePoint, TwoPoint
+from jbandit.core.module import derived, param
+from jbandit.learners.bandit_convex.bases import RADIUS_DOC, sphere_cost
+from jbandit.learners.bandit_convex.fkm import FKM
+from jbandit.learners.bandit_convex.sampling import OnePoint, Sampling, TwoPoint
 from jbandit.learners.bandit_convex.two_point_fkm import TwoPointFKM
 from jbandit.learners.dynamic.ader import Ader
 from jbandit.learners.parts.composition import Composition
@@ -17,13 +18,12 @@ from jbandit.protocol.problem import REGRETS
 
 class _AderOnEstimates(Composition):
     bounded_regrets = REGRETS
-    delta: Any = param(checks.positive, "the sampling radius, at most the domain's inner radius", default=None)
+    delta: Any = param(checks.positive, RADIUS_DOC, default=None)
+    method: Sampling = derived()
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:
         """Ader's on the smoothed losses, plus κδGT. Shrinking the comparator only shortens its path."""
-        inner = self.method.base.problem  # type: ignore[attr-defined]
-        ader = Ader().tuned(inner.evolve(constants=inner.constants | {"P": self.problem.path_length()}))
-        return ader.bound(rounds) + kappa(self.domain) * self.delta * self.problem.constant("G") * rounds
+        return self.method.base.bound(rounds) + sphere_cost(self.method, rounds)
 
 
 class ParameterFreeBGD(_AderOnEstimates):

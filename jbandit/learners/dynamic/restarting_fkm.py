@@ -4,6 +4,7 @@ from typing import Any
 
 from jbandit.core import checks
 from jbandit.core.module import param
+from jbandit.learners.bandit_convex.bases import RADIUS_DOC
 from jbandit.learners.bandit_convex.fkm import FKM
 from jbandit.learners.dynamic.restart import Restarted
 from jbandit.learners.parts.schedules import step_size
@@ -16,7 +17,7 @@ class RestartingFKM(Restarted):
     name = "restarting_fkm"
     feedback = Feedback.VALUE
     eta: Any = param(step_size, "the step: a number, or a schedule that restarts too", default=None)
-    delta: Any = param(checks.positive, "the sampling radius, at most the domain's inner radius", default=None)
+    delta: Any = param(checks.positive, RADIUS_DOC, default=None)
 
     def inner(self) -> FKM:
         return FKM(self.eta, self.delta, "lipschitz")

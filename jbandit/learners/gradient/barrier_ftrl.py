@@ -3,7 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -36,8 +35,12 @@ class BarrierFTRL(GradientLearner):
     psi: Barrier = derived()
 
     def settings(self, problem: Problem) -> dict[str, Any]:
-        psi = barrier_on(problem.convex_domain(), self.barrier, ridge=self.alpha is not None)
-        return {"psi": psi, "eta": self.eta or ftrl_step(psi, self._local_norm(), problem.horizon)}
+        psi = _barrier_on(problem.convex_domain(), self.barrier, ridge=self.alpha is not None)
+        return {"psi": psi, "eta": self.eta or ftrl_step(psi.parameter(), self._local_norm(), problem.horizon)}
+
+    def nu(self, domain: Domain) -> float:
+        """The parameter ν of its barrier on this domain."""
+        return domain.barrier().parameter() if self.barrier is None else self.barrier.nu
 
     def init(self) -> BarrierState:
         return BarrierState(jnp.zeros(self.domain.shape), self.psi.start())
@@ -81,25 +84,25 @@ class BarrierFTRL(GradientLearner):
         return self.problem.observed_gradient() * self.domain.diameter / 2
 
 
-def barrier_on(domain: Domain, custom: CustomBarrier | None, *, ridge: bool = False) -> Barrier:
+def _barrier_on(domain: Domain, custom: CustomBarrier | None, *, ridge: bool) -> Barrier:
     """The user's barrier placed on `domain`, or else the domain's own."""
     if custom is None:
         return domain.barrier(ridge=ridge)
     basis = None
     if domain.degrees < domain.shape[0]:
         with compiling.precision("float64"):
-            basis = np.asarray(jax.vmap(domain.embed, out_axes=1)(np.eye(domain.degrees)))
+            basis = np.asarray(domain.basis())
     return DifferentiatedBarrier(domain.center, basis, domain.inner_radius, domain.outer_radius, custom)
 
 
-def complexity(psi: Barrier, horizon: int) -> float:
+def complexity(nu: float, horizon: int) -> float:
     """Λ = ν ln T, for tuning. It is kept from vanishing at T = 1."""
-    return psi.parameter() * max(math.log(horizon), 1)
+    return nu * max(math.log(horizon), 1)
 
 
-def ftrl_step(psi: Barrier, local_norm: float, horizon: int) -> float:
+def ftrl_step(nu: float, local_norm: float, horizon: int) -> float:
     """The step that minimises `ftrl_bound`."""
-    return math.sqrt(complexity(psi, horizon) / horizon) / local_norm
+    return math.sqrt(complexity(nu, horizon) / horizon) / local_norm
 
 
 def ftrl_bound(penalty: np.ndarray, eta: float, local_norm: float, rounds: np.ndarray) -> np.ndarray:

@@ -1,7 +1,16 @@
 """The base of learners that see a gradient, exact or estimated."""
 
+from jbandit.core import checks
 from jbandit.core.module import Array, Tree
 from jbandit.protocol import Draws, Feedback, Learner, Round
+
+sees_gradients = checks.Part(
+    Learner,
+    then=checks.satisfying(
+        "a learner with gradient feedback, such as ogd",
+        lambda learner: getattr(learner, "feedback", None) is Feedback.GRADIENT,
+    ),
+)
 
 
 class GradientLearner(Learner):

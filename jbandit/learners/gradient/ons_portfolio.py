@@ -1,6 +1,6 @@
 """The online Newton step in its form for portfolios."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -29,10 +29,9 @@ class ONSPortfolio(GradientLearner):
     delta: float = param(checks.positive, "the scale δ", default=0.125)
     beta: float = param(checks.positive, "the curvature β", default=1.0)
 
-    def settings(self, problem: Problem) -> dict[str, Any]:
+    def require(self, problem: Problem) -> None:
         if not problem.portfolio:
             raise InputError("it runs on the portfolio environment only. Use ons elsewhere.")
-        return {}
 
     def init(self) -> PortfolioState:
         assets = self.domain.dim

@@ -46,21 +46,20 @@ class Optax(GradientLearner):
     def prepare(self) -> dict[str, Any]:
         if not callable(self.optimizer):
             if self.eta is not None or self.options:
-                raise InputError("optax: a finished optimiser takes no eta or options. Pass its factory instead.")
+                raise InputError("a finished optimiser takes no eta or options. Pass its factory instead.")
             return {}
-        if self.eta is None:
-            raise InputError("optax: give eta, the learning rate.")
         # Factories branch on their options, so these are compiled in.
         factory = functools.partial(self.optimizer, **self.options) if self.options else self.optimizer
         try:
             factory(learning_rate=1.0)
         except TypeError as error:
-            raise InputError(f"optax: the optimizer cannot be built from eta and these options: {error}") from None
+            raise InputError(f"the optimizer cannot be built from eta and these options: {error}") from None
         return {"optimizer": factory, "options": None}
 
-    def settings(self, problem: Problem) -> dict[str, Any]:
+    def require(self, problem: Problem) -> None:
         problem.convex_domain()
-        return {}
+        if self.eta is None and callable(self.optimizer):
+            raise InputError("give eta, the learning rate.")
 
     def init(self) -> OptaxState:
         x = jnp.asarray(self.domain.center)

@@ -7,6 +7,8 @@ from jbandit.protocol import Draws, Learner, Round
 class Composition(Learner):
     """A learner that holds theory alone: its `settings` build the tuned `method` that does the playing."""
 
+    hides_parts = True
+
     method: Learner = derived()
 
     def init(self) -> Tree:

@@ -13,7 +13,6 @@ from jbandit.domains import Unbounded
 from jbandit.errors import InputError, NoBound
 from jbandit.geometry.linalg import dot
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round
-from jbandit.protocol.informed import InformedProblem
 
 
 class Gaussian(NamedTuple):
@@ -47,13 +46,12 @@ class BanditNewton(Learner):
                 f"its Gaussian plays would leave the domain {problem.domain.title()}. Give the environment the "
                 'domain "unbounded", or use kernel_weights, fkm or scrible on this one.'
             )
-        d, distance = problem.domain.dim, InformedProblem.of(problem).minimizer_distance
+        d, distance = problem.domain.dim, problem.minimizer_distance
         if self.radius is None and distance is None:
             raise InputError("the environment does not say how far away its minimiser is. Set radius.")
         radius = self.radius or max(distance or 0.0, 1.0)
-        eta = self.eta or math.sqrt(d / problem.horizon) / (1 + radius / d) / max(
-            _slope(problem, radius), problem.noise
-        )
+        suggested = math.sqrt(d / problem.horizon) / (1 + radius / d)
+        eta = self.eta or suggested / max(_slope(problem, radius), problem.noise)
         return {"eta": eta, "lam": self.lam or 1 / d, "radius": radius}
 
     def draws(self) -> Draws:
@@ -82,7 +80,7 @@ class BanditNewton(Learner):
     def remarks(self) -> tuple[str, ...]:
         if self.problem.declares("lipschitz"):
             return ()
-        return ("Its theory needs a Lipschitz loss, which this environment does not declare.",)
+        return ("its theory needs a Lipschitz loss, which this environment does not declare",)
 
 
 def _slope(problem: Problem, radius: float) -> float:

@@ -7,11 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import checks
-from jbandit.core.choice import once, sample, smallest, total
+from jbandit.core.choice import behind_leader, once, sample, total
 from jbandit.core.module import Array, derived, param
 from jbandit.errors import InputError, NoBound
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round
-from jbandit.protocol.informed import InformedProblem
 
 
 def _check_range(value: Any) -> tuple[float, float]:
@@ -21,7 +20,7 @@ def _check_range(value: Any) -> tuple[float, float]:
     return float(ends[0]), float(ends[1])
 
 
-class Draw(NamedTuple):
+class Sample(NamedTuple):
     """How a play came about, in units of the grid's spacing."""
 
     weights: Array  # in proportion to p
@@ -59,7 +58,7 @@ class KernelWeights(Learner):
                 f"it needs a domain of one dimension, and this one has {degrees}. Use fkm or scrible, or "
                 "bandit_newton on an unbounded domain."
             )
-        points = self.points or max(math.ceil(math.sqrt(problem.longest or problem.horizon)) + 1, 3)
+        points = self.points or max(math.ceil(math.sqrt(problem.capacity)) + 1, 3)
         eta = self.eta or math.sqrt(2 * math.log(points) / (second_moment(points) * problem.horizon))
         low, high = self.loss_range or _declared_range(problem)
         margin = problem.noise * _deviations_kept(problem)
@@ -78,26 +77,25 @@ class KernelWeights(Learner):
         """The log-weights, whose largest is kept at 0."""
         return jnp.zeros(self.points)
 
-    def act(self, log_weights: Array, round: Round) -> tuple[Array, Draw]:
+    def act(self, log_weights: Array, round: Round) -> tuple[Array, Sample]:
         weights = jnp.exp(log_weights)
         mass = total(weights)
         mean = total(weights * jnp.arange(self.points, dtype=float)) / mass
         offset = once(round.uniform[1] * self._segment(sample(weights, round.uniform[0]), mean))
         place = 2 * (mean + offset) / (self.points - 1) - 1
         play = self.domain.center + self.domain.inner_radius * self.domain.embed(place[None])
-        return play, Draw(weights, mass, mean, offset)
+        return play, Sample(weights, mass, mean, offset)
 
-    def update(self, log_weights: Array, draw: Draw, value: Array, round: Round) -> Array:
+    def update(self, log_weights: Array, sampled: Sample, value: Array, round: Round) -> Array:
         loss = jnp.clip((value - self.floor) / (self.ceiling - self.floor), 0, 1)
-        behind = self.estimates(draw, self.eta * loss) - log_weights
-        return smallest(behind) - behind
+        return -behind_leader(self.estimates(sampled, self.eta * loss) - log_weights)
 
-    def estimates(self, draw: Draw, loss: Array) -> Array:
+    def estimates(self, sampled: Sample, loss: Array) -> Array:
         """loss·k_i/q for each point i, where k_i is the density of the play on its segment, and q = Σ p_i·k_i."""
-        segments = self._segment(jnp.arange(self.points, dtype=jnp.int32), draw.mean)
-        along = segments * jnp.sign(draw.offset)
-        kernel = jnp.where(along >= jnp.abs(draw.offset), 1 / along, 0)
-        return kernel * (loss * draw.mass / total(draw.weights * kernel))
+        segments = self._segment(jnp.arange(self.points, dtype=jnp.int32), sampled.mean)
+        along = segments * jnp.sign(sampled.offset)
+        kernel = jnp.where(along >= jnp.abs(sampled.offset), 1 / along, 0)
+        return kernel * (loss * sampled.mass / total(sampled.weights * kernel))
 
     def _segment(self, index: Array, mean: Array) -> Array:
         """From the mean to a grid point. One shorter than the spacing becomes that long, towards the middle."""
@@ -117,7 +115,7 @@ class KernelWeights(Learner):
         return weighing + (spacing + 4 * problem.noise * overshoot) * rounds
 
     def remarks(self) -> tuple[str, ...]:
-        return (f"Noisy values are clipped to [{self.floor:.4g}, {self.ceiling:.4g}].",) if self.problem.noise else ()
+        return (f"noisy values are clipped to [{self.floor:.4g}, {self.ceiling:.4g}]",) if self.problem.noise else ()
 
     def tolerates(self, epsilon: float) -> bool:
         # Rounding must swallow neither a term of the log-weights, nor the change of the loss over one spacing.
@@ -136,7 +134,7 @@ def _deviations_kept(problem: Problem) -> float:
 
 def _declared_range(problem: Problem, otherwise: tuple[float, float] | None = None) -> tuple[float, float]:
     """The environment's own range of losses, else `otherwise`, else ±C."""
-    known = InformedProblem.of(problem).loss_range
+    known = problem.loss_range
     if known is not None and known[0] < known[1]:
         return float(known[0]), float(known[1])
     return otherwise or (-problem.constant("C"), problem.constant("C"))

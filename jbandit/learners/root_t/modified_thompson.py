@@ -10,9 +10,9 @@ from jbandit.core import checks
 from jbandit.core.choice import one_hot, sample, smallest, total
 from jbandit.core.module import Array, derived, param
 from jbandit.errors import InputError, NoBound
-from jbandit.geometry.linalg import epsilon as machine_epsilon
+from jbandit.geometry.linalg import machine_epsilon
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round
-from jbandit.protocol.informed import InformedProblem, Prior
+from jbandit.protocol.problem import Prior
 
 
 class ModifiedThompson(Learner):
@@ -38,7 +38,7 @@ class ModifiedThompson(Learner):
     gaussian: bool = derived(static=True)
 
     def settings(self, problem: Problem) -> dict[str, Any]:
-        prior = InformedProblem.of(problem).prior
+        prior = problem.prior
         if prior is None:
             raise InputError(
                 "it needs to know the prior that the loss is drawn from. Use the environment finite_prior, or "

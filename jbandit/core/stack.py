@@ -1,0 +1,52 @@
+"""Modules that differ only in numbers, held as one pytree."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jbandit.core.module import Array, Module, Tree, param
+
+
+def signature(module: Any) -> Hashable:
+    """Learners or processes with equal signatures differ only in numbers, so they stack, and share a compilation."""
+    leaves, structure = jax.tree.flatten(module)
+    return structure, tuple((np.shape(leaf), np.result_type(leaf).kind) for leaf in leaves), module.draws()
+
+
+class Stack(Module):
+    """Leaves that the members share, such as a table of policies, are kept once, in `first`."""
+
+    first: Any
+    varied: dict[int, Array]  # by the leaf's place, with a leading axis of members
+    count: int = param(static=True)
+    together: bool = True  # whether `map` vectorises across the members, or takes them in turn
+
+    @classmethod
+    def of(cls, members: Sequence[Module]) -> Self:
+        columns = enumerate(zip(*map(jax.tree.leaves, members), strict=True))
+        varied = {
+            place: np.stack(column)
+            for place, column in columns
+            if not all(leaf is column[0] or np.array_equal(leaf, column[0]) for leaf in column)
+        }
+        return cls(members[0], varied, len(members))
+
+    def at(self, index: Array) -> Any:
+        return self._member({place: jnp.asarray(leaves)[index] for place, leaves in self.varied.items()})
+
+    def map(self, function: Callable[..., Tree], *args: Tree) -> Tree:
+        """`function(member, its row of each argument)` for every member, stacked on a leading axis."""
+
+        def apply(rows: tuple[Tree, ...]) -> Tree:
+            return function(self._member(rows[0]), *rows[1:])
+
+        if self.together:
+            return jax.vmap(apply, axis_size=self.count)((self.varied, *args))
+        return jax.lax.scan(lambda _, rows: (None, apply(rows)), None, (self.varied, *args), self.count)[1]
+
+    def _member(self, own: dict[int, Array]) -> Any:
+        leaves, structure = jax.tree.flatten(self.first)
+        return jax.tree.unflatten(structure, [own.get(place, leaf) for place, leaf in enumerate(leaves)])
