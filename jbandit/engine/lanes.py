@@ -71,7 +71,10 @@ def _cond(branches: Sequence[Any], inputs: list[Laned], lanes: int) -> list[Lane
 
 
 def _while(params: dict[str, Any], inputs: list[Laned], lanes: int) -> list[Laned]:
-    """Loop while any run wants to. A run that has finished keeps its values."""
+    """Loop while any run wants to. A run that has finished keeps its values.
+
+    A loop that was itself under `vmap` has a verdict for each index of the carry's leading axes.
+    """
     condition, body = params["cond_jaxpr"], params["body_jaxpr"]
     first, second = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
     condition_constants, body_constants, start = inputs[:first], inputs[first:second], inputs[second:]
@@ -86,19 +89,24 @@ def _while(params: dict[str, Any], inputs: list[Laned], lanes: int) -> list[Lane
     def laned(values: list[Array]) -> list[Laned]:
         return list(map(Laned, values, varies))
 
-    def with_verdict(carry: list[Laned]) -> tuple[list[Array], Array]:
-        values = [full(each, lanes) if flag else each.value for each, flag in zip(carry, varies, strict=True)]
+    def settled(carry: list[Laned]) -> list[Array]:
+        return [full(each, lanes) if flag else each.value for each, flag in zip(carry, varies, strict=True)]
+
+    def with_verdict(values: list[Array]) -> tuple[list[Array], Array]:
         return values, _evaluate(condition, condition_constants + laned(values), lanes)[0].value
+
+    def where(going: Array, new: Array, old: Array) -> Array:
+        axes = [*range(going.ndim - 1), old.ndim - 1] if uneven else range(going.ndim)
+        return lax.select(lax.broadcast_in_dim(going, old.shape, axes), new, old)
 
     def step(state: tuple[list[Array], Array]) -> tuple[list[Array], Array]:
         values, going = state
-        carry = _evaluate(body, body_constants + laned(values), lanes)
-        if uneven:
-            pairs = zip(carry, values, strict=True)
-            carry = laned([lax.select(jnp.broadcast_to(going, old.shape), full(new, lanes), old) for new, old in pairs])
-        return with_verdict(carry)
+        new = settled(_evaluate(body, body_constants + laned(values), lanes))
+        if going.ndim:
+            new = [where(going, own, old) for own, old in zip(new, values, strict=True)]
+        return with_verdict(new)
 
-    return laned(lax.while_loop(lambda state: jnp.any(state[1]), step, with_verdict(start))[0])
+    return laned(lax.while_loop(lambda state: jnp.any(state[1]), step, with_verdict(settled(start)))[0])
 
 
 def _dependence(closed: Any, inputs: list[bool]) -> list[bool]:

@@ -5,7 +5,7 @@ import pytest
 
 import jbandit as jb
 
-from support import trajectory
+from support import trajectory, triangle
 
 L, E = jb.learners, jb.envs
 TURN = np.array([[np.cos(0.3), -np.sin(0.3)], [np.sin(0.3), np.cos(0.3)]])
@@ -106,3 +106,9 @@ def test_a_wrapped_learner_from_a_study_file_is_plotted_with_its_restarts(tmp_pa
         jb.Result(data.drop_vars("target_curves")).plot_tracking()
     with pytest.raises(jb.InputError, match="coordinate must be"):
         jb.Result(data).plot_tracking(coordinate=1)
+
+
+@pytest.mark.parametrize("domain", [triangle(), jb.domains.Ellipsoid([[2, 0.5], [0.5, 1]])], ids=lambda d: d.name)
+def test_aggregated_copies_project_alike_in_many_runs_and_in_one(domain):
+    learner, env = L.Aggregate(L.OGD(), [0.05, 1.0]), E.Quadratic([1, 1], domain, spread=2)
+    np.testing.assert_allclose(trajectory(learner, env, 20, seeds=8)[0], trajectory(learner, env, 20)[0], atol=1e-9)

@@ -24,6 +24,21 @@ def even_loop_whose_values_start_to_vary(x, m):
     return lax.while_loop(lambda s: s[0] < 3, body, (0, jnp.zeros(3), jnp.ones(3)))
 
 
+def loops_under_vmap(x, m):
+    """Each row stops by itself. A square carry would hide a verdict that is laid along the wrong axis."""
+
+    def grow(limit, row):
+        return lax.while_loop(lambda s: s[1] < limit, lambda s: (s[0] * 1.5 + x, s[1] + 1), (row, 0))
+
+    rows = jnp.outer(x, x)
+    return [
+        jax.vmap(grow)(3 * jnp.abs(x), rows),
+        jax.vmap(grow)(3 * jnp.abs(m[:, 0]), m),
+        jax.vmap(grow)(jnp.arange(3), rows),  # the same limits in all runs
+        jax.vmap(jax.vmap(grow), (0, None))(3 * jnp.abs(m), rows),
+    ]
+
+
 FUNCTIONS = {
     "broadcasts": lambda x, m: (x * x.sum() + m, m[:, :1] * TABLE[:1], jnp.where(x[0] > 0, x, 2.0), x**2, x**1.5),
     "shapes": lambda x, m: (m.T, m.ravel(), m[::-1, ::2], jnp.pad(x, (1, 2)), jnp.stack([x, jnp.ones(3)], axis=1)),
@@ -42,6 +57,7 @@ FUNCTIONS = {
     "indexing": lambda x, m: (jnp.asarray(TABLE)[x.argmax()], x.at[m[0].argmin()].add(1), jnp.sort(x)),
     "uneven loop": uneven_loop,
     "even loop": even_loop_whose_values_start_to_vary,
+    "loops under vmap": loops_under_vmap,
     "branches": lambda x, m: (
         lax.cond(x[0] > 0, jnp.sin, jnp.cos, x),
         lax.cond(TABLE[0, 0] > 0, lambda: TABLE[0], lambda: x),
