@@ -123,6 +123,7 @@ class Aggregate(Learner):
         return (1 + 1 / len(place)) / (place * (place + 1))
 
     def _default_steps(self, problem: Problem) -> np.ndarray:
+        self._with_step(1.0).tuned(problem)  # faults that no steps could cure come first
         cure = f"{self.base.title()} has no constant default {self.parameter} to double. Give steps."
         try:
             least = getattr(self.base.tuned(problem.evolve(regret="static", path=None)), self.parameter)
