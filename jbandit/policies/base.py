@@ -81,9 +81,10 @@ class Listed(Policies):
     def losses(self, context: Tree, losses: Array) -> Array:
         """Every policy's expected loss, when the actions have these losses."""
         everyone = self.everyone(context)
-        if self.deterministic:
-            everyone = everyone[None] == jnp.arange(self.actions, dtype=jnp.int32)[:, None]
-        return jnp.sum(everyone * losses[:, None], axis=0)
+        if not self.deterministic:
+            return jnp.sum(everyone * losses[:, None], axis=0)
+        # An action that does not exist gets NaN, which fails the run.
+        return jnp.asarray(losses).at[everyone.astype(jnp.int32)].get(mode="fill", wrap_negative_indices=False)
 
     def oracle(self) -> Oracle:
         return RunningSums()

@@ -130,3 +130,12 @@ def test_an_oracle_that_keeps_examples_has_room_for_the_longest_epoch_of_doublin
     learner = L.Doubling(L.LazyFTL(oracle=P.Refit(lambda contexts, losses, key: 0)))
     tuned = learner.tuned(Table([[0.2, 0.6]], [[0], [1]]).problem(20))
     assert [epoch.room for epoch in tuned.tuned_bases()] == [16] * 5
+
+
+def test_an_action_that_does_not_exist_fails_the_run_even_in_a_context_too_rare_to_be_checked():
+    def sample(key):
+        return jax.random.normal(key, (1,)), jnp.array([0.5, 0.6])
+
+    env = Sampler(sample, P.Family(lambda cut, x: jnp.where(x[0] > cut, 2, 1), [3.5, 9.0]))
+    with pytest.warns(UserWarning, match="runs failed"):
+        assert np.isnan(jb.simulate(L.Uniform(), env, horizon=5000, seeds=8).summary().regret[0])

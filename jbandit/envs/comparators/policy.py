@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core import compiling
-from jbandit.core.choice import pick
+from jbandit.core.choice import pick, smallest
 from jbandit.core.module import Array, Tree
 from jbandit.policies import Listed, Policies
 from jbandit.protocol import Comparator, Draws, Hindsight, History, Round
@@ -67,19 +67,20 @@ class BestInHindsight(_FromSums):
     """
 
     policies: Listed
-    noun: str = "policy of the class"
+    noun: str
+    noisy: bool  # if not, the two totals are the same, and one is kept
 
     def description(self) -> str:
         return f"the best {self.noun} in hindsight"
 
     def init(self) -> dict[str, Array]:
-        return {key: jnp.zeros(self.policies.size) for key in ("loss", "realised")}
+        return {key: jnp.zeros(self.policies.size) for key in ("loss", "realised")[: 1 + self.noisy]}
 
     def observe(self, behind: dict[str, Array], scene: Any, round: Round) -> tuple[Tree, dict[str, Array]]:
         losses = {"loss": scene.means, "realised": scene.losses.all()}
         totals = {key: behind[key] + self.policies.losses(scene.context, losses[key]) for key in behind}
-        rise = jax.tree.map(jnp.min, totals)
-        return jax.tree.map(jnp.subtract, totals, rise), rise
+        rise = jax.tree.map(smallest, totals)
+        return jax.tree.map(jnp.subtract, totals, rise), {"realised": rise["loss"]} | rise
 
 
 def best_policy(policies: Policies, contexts: np.ndarray, losses: np.ndarray) -> Tree:

@@ -1,6 +1,6 @@
 """The base of every problem with finitely many actions."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -24,6 +24,7 @@ class ContextualEnvironment(Environment):
     """
 
     serves = (Feedback.ACTION_LOSS, Feedback.ALL_LOSSES)
+    noisy: ClassVar[bool] = True  # whether a loss can differ from its mean
 
     def action_count(self) -> int:
         raise NotImplementedError
@@ -35,9 +36,8 @@ class ContextualEnvironment(Environment):
     def static_comparator(self, problem: ContextualProblem) -> Comparator:
         if problem.policies is None:
             return BestEachRound()
-        if isinstance(problem.policies, Constant):
-            return BestInHindsight(problem.policies, "fixed action")
-        return BestInHindsight(problem.policies.listed())
+        noun = "fixed action" if isinstance(problem.policies, Constant) else "policy of the class"
+        return BestInHindsight(problem.policies.listed(), noun, self.noisy)
 
     def problem(self, horizon: int, regret: str = "static") -> ContextualProblem:
         checks.checked("regret", checks.choice("static", "dynamic"), regret)

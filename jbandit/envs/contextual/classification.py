@@ -27,6 +27,7 @@ class Classification(ContextualEnvironment, FromFile):
     """
 
     name = "classification"
+    noisy = False
     features: Array = param(doc="an array or DataFrame, in place of a file", default=None)
     labels: Array = param(doc="each row's class, unless `label` names their column", default=None)
     policies: Any = param(policies_or_shorthand, "a class of policies to compete with", default=None, host=True)

@@ -17,6 +17,7 @@ class FTLTrap(ContextualEnvironment):
     """
 
     name = "ftl_trap"
+    noisy = False
 
     def action_count(self) -> int:
         return 2

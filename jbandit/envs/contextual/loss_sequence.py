@@ -26,6 +26,7 @@ class LossSequence(ContextualEnvironment, FromMatrixFile):
     """
 
     name = "loss_sequence"
+    noisy = False
     losses: Array = param(checks.matrix, "rounds by actions, from 0 to 1, in place of a file", default=None)
     advice: Array = param(
         checks.array("rounds by N, or rounds by N by K", 2, 3),
