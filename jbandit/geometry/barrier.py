@@ -21,8 +21,8 @@ class Barrier(Module):
     `ridge` adds (ridge/2)·‖x − c‖² to ψ. None stands for 0 and skips the work.
     """
 
-    def parameter(self) -> float:
-        """ν."""
+    def nu(self) -> float:
+        """The self-concordance parameter ν."""
         raise NotImplementedError
 
     def start(self) -> BarrierPoint:

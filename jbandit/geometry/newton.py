@@ -84,7 +84,7 @@ class PolytopeBarrier(NewtonBarrier):
     normals: Array
     slacks: Array
 
-    def parameter(self) -> float:
+    def nu(self) -> float:
         return float(self.slacks.shape[0])
 
     def derivatives(self, z: Array) -> tuple[Array, Array]:
@@ -98,7 +98,7 @@ class NewtonEllipsoidBarrier(NewtonBarrier):
 
     matrix: Array
 
-    def parameter(self) -> float:
+    def nu(self) -> float:
         return 1.0
 
     def derivatives(self, z: Array) -> tuple[Array, Array]:
@@ -122,7 +122,7 @@ class DifferentiatedBarrier(NewtonBarrier):
 
     custom: CustomBarrier
 
-    def parameter(self) -> float:
+    def nu(self) -> float:
         return self.custom.nu
 
     def derivatives(self, z: Array) -> tuple[Array, Array]:

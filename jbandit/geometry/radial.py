@@ -45,7 +45,7 @@ class BallBarrier(Barrier):
     center: Array
     radius: Array
 
-    def parameter(self) -> float:
+    def nu(self) -> float:
         return 1.0
 
     def start(self) -> BarrierPoint:
@@ -71,7 +71,7 @@ class BoxBarrier(Barrier):
     center: Array
     half_widths: Array
 
-    def parameter(self) -> float:
+    def nu(self) -> float:
         return float(self.center.shape[0])
 
     def start(self) -> BarrierPoint:
@@ -96,7 +96,7 @@ class EllipsoidBarrier(Barrier):
     axes: Array
     semi_axes: Array
 
-    def parameter(self) -> float:
+    def nu(self) -> float:
         return 1.0
 
     def start(self) -> BarrierPoint:

@@ -15,7 +15,7 @@ class SimplexBarrier(Barrier):
 
     size: int = param(static=True)
 
-    def parameter(self) -> float:
+    def nu(self) -> float:
         return float(self.size)
 
     def start(self) -> BarrierPoint:

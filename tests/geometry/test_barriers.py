@@ -55,7 +55,7 @@ def test_cholesky_agrees_with_lapack(size):
 @pytest.mark.parametrize("name", ["ball", "simplex"])
 def test_a_users_barrier_gives_the_built_in_ones_plays(name):
     domain, slacks = SHAPES[name]
-    custom = jb.CustomBarrier(lambda x: -jnp.log(slacks(x)).sum(), nu=domain.barrier().parameter())
+    custom = jb.CustomBarrier(lambda x: -jnp.log(slacks(x)).sum(), nu=domain.barrier().nu())
     env = jb.envs.Quadratic(np.arange(domain.shape[0]) / 4, domain)
     learners = {"own": jb.learners.BarrierFTRL(0.01), "custom": jb.learners.BarrierFTRL(0.01, barrier=custom)}
     result = jb.simulate(learners, env, horizon=200, seeds=1, record="play")

@@ -13,6 +13,7 @@ from jbandit.learners.gradient.barrier_ftrl import BarrierFTRL, ftrl_bound
 from jbandit.learners.gradient.ogd import descent_bound
 from jbandit.learners.parts.composition import Composition
 from jbandit.learners.parts.schedules import step_size
+from jbandit.protocol import Problem
 
 RADIUS_DOC = "the sampling radius, at most the domain's inner radius"
 SHARE_DOC = "the share of the ellipsoid to sample, at most 1"
@@ -47,11 +48,14 @@ class EllipsoidFTRL(Composition):
     barrier: CustomBarrier | None = param(checks.Part(CustomBarrier), "your own barrier", default=None, kw_only=True)
     method: Sampling = derived()
 
+    def require(self, problem: Problem) -> None:
+        problem.convex_domain()
+
     def ftrl(self) -> BarrierFTRL:
         return BarrierFTRL(self.eta, barrier=self.barrier)
 
     def nu(self) -> float:
-        return self.ftrl().nu(self.problem.convex_domain())
+        return self.ftrl().nu(self.domain)
 
     def ftrl_regret(self, penalty: np.ndarray, rounds: np.ndarray) -> np.ndarray:
         """FTRL's regret on the estimates, against a point at which the regulariser is at most `penalty`."""

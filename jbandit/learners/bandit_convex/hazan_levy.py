@@ -26,7 +26,6 @@ class HazanLevy(EllipsoidFTRL):
     alpha: Any = param(checks.non_negative, "the strong convexity to use", default=None)
 
     def settings(self, problem: Problem) -> dict[str, Any]:
-        problem.convex_domain()
         T = problem.horizon
         alpha = problem.constant("alpha") if self.alpha is None else self.alpha
         eta = self.eta or math.sqrt(self._penalty(alpha) * (1 + math.log(T)) / T) / one_point_size(problem)

@@ -30,7 +30,6 @@ class Scrible(EllipsoidFTRL):
     assume: Any = param(checks.choice(*_LOSS_CLASSES), "the losses to tune for", default=None)
 
     def settings(self, problem: Problem) -> dict[str, Any]:
-        problem.convex_domain()
         assume = problem.loss_class(self.assume, _LOSS_CLASSES)
         method = OnePoint(self.ftrl(), self.delta or min(self._best_delta(assume), 1.0)).tuned(problem)
         return {"assume": assume, "eta": method.base.eta, "delta": method.delta, "method": method}

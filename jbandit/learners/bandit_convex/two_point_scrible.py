@@ -25,7 +25,6 @@ class TwoPointScrible(EllipsoidFTRL):
     delta: Any = param(checks.positive, SHARE_DOC, default=None)
 
     def settings(self, problem: Problem) -> dict[str, Any]:
-        problem.convex_domain()
         method = TwoPoint(self.ftrl(), self.delta or self._best_delta()).tuned(problem)
         return {"eta": method.base.eta, "delta": method.delta, "method": method}
 

@@ -46,9 +46,11 @@ class ARROWS(Forecaster):
             raise InputError("risk sets beta. Give only one of them.")
         return {}
 
-    def settings(self, problem: Problem) -> dict[str, Any]:
+    def require(self, problem: Problem) -> None:
         if problem.domain.shape != (1,):
             raise InputError("it forecasts one number. Use moving_average or restarted_mean for a vector.")
+
+    def settings(self, problem: Problem) -> dict[str, Any]:
         log_horizon = math.log(max(problem.horizon, 2))
         sigma = self.noise_level() if self.sigma is None else self.sigma
         beta = self.beta or (24 + 8 * math.log(8 / self.risk) / log_horizon if self.risk else 2.0)

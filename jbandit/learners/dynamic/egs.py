@@ -23,8 +23,10 @@ class EGS(Learner):
     feedback = Feedback.VALUE
     alpha: Any = param(checks.positive, "the strong convexity to tune for", default=None)
 
-    def settings(self, problem: Problem) -> dict[str, Any]:
+    def require(self, problem: Problem) -> None:
         problem.convex_domain()
+
+    def settings(self, problem: Problem) -> dict[str, Any]:
         return {"alpha": self.alpha or problem.constant("alpha")}
 
     def draws(self) -> Draws:

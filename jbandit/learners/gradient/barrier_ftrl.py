@@ -36,11 +36,11 @@ class BarrierFTRL(GradientLearner):
 
     def settings(self, problem: Problem) -> dict[str, Any]:
         psi = _barrier_on(problem.convex_domain(), self.barrier, ridge=self.alpha is not None)
-        return {"psi": psi, "eta": self.eta or ftrl_step(psi.parameter(), self._local_norm(), problem.horizon)}
+        return {"psi": psi, "eta": self.eta or ftrl_step(psi.nu(), self._local_norm(), problem.horizon)}
 
     def nu(self, domain: Domain) -> float:
         """The parameter ν of its barrier on this domain."""
-        return domain.barrier().parameter() if self.barrier is None else self.barrier.nu
+        return domain.barrier().nu() if self.barrier is None else self.barrier.nu
 
     def init(self) -> BarrierState:
         return BarrierState(jnp.zeros(self.domain.shape), self.psi.start())
@@ -65,7 +65,7 @@ class BarrierFTRL(GradientLearner):
         if self.alpha:
             raise NoBound("its theorem is for alpha = 0")
         span = self.problem.constant("G") * self.domain.diameter
-        return ftrl_bound(self.psi.parameter() * np.log(rounds), self.eta, self._local_norm(), rounds) + span
+        return ftrl_bound(self.psi.nu() * np.log(rounds), self.eta, self._local_norm(), rounds) + span
 
     def resolves_steps(self, epsilon: float) -> bool:
         slope = self.eta * self.problem.constant("G") * self.problem.horizon  # as large as θ gets

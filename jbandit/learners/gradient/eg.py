@@ -25,9 +25,11 @@ class EG(GradientLearner):
     name = "eg"
     eta: Any = param(checks.positive, "the step", default=None)
 
-    def settings(self, problem: Problem) -> dict[str, Any]:
+    def require(self, problem: Problem) -> None:
         if not isinstance(problem.domain, Simplex):
             raise InputError("it runs on the simplex only. Use ogd on other domains.")
+
+    def settings(self, problem: Problem) -> dict[str, Any]:
         if self.eta is not None or problem.portfolio:
             return {"eta": self.eta or 0.05}
         return {"eta": math.sqrt(math.log(problem.domain.dim) / (self._variance() * problem.horizon))}

@@ -31,9 +31,11 @@ class OGD(GradientLearner):
     eta: Any = param(step_size, "the step: a number or a schedule", default=None)
     assume: str | None = param(checks.choice(*LOSS_CLASSES), "the losses to tune for", default=None)
 
-    def settings(self, problem: Problem) -> dict[str, Any]:
+    def require(self, problem: Problem) -> None:
         if not isinstance(problem.domain, Unbounded):
             problem.convex_domain()
+
+    def settings(self, problem: Problem) -> dict[str, Any]:
         if self.eta is not None:
             return {}
         # Steps that shrink like 1/t cannot follow a comparator that moves.

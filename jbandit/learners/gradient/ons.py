@@ -27,8 +27,10 @@ class ONS(GradientLearner):
     name = "ons"
     gamma: Any = param(checks.positive, "the inverse step", default=None)
 
-    def settings(self, problem: Problem) -> dict[str, Any]:
+    def require(self, problem: Problem) -> None:
         problem.convex_domain()
+
+    def settings(self, problem: Problem) -> dict[str, Any]:
         return {"gamma": self.gamma or self._largest_gamma()}
 
     def init(self) -> NewtonState:
