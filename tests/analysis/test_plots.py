@@ -50,3 +50,19 @@ def test_the_report_stands_alone_and_escapes_labels(result, tmp_path):
     assert "<b>" not in page
     assert "=_&lt;b&gt;" in page
     assert "best fixed point in hindsight" in page
+
+
+def test_a_notebook_shows_the_table_with_labels_as_text(result):
+    page = result._repr_html_()
+    assert "<table" in page
+    assert "=_&lt;b&gt;" in page
+    assert "<b>" not in page
+
+
+def test_a_contextual_report_has_its_own_figures_and_the_tail(tmp_path):
+    env = jb.envs.Table([[0.2, 0.8], [0.7, 0.1]])
+    result = jb.simulate(jb.learners.LazyFTL(), env, horizon=20, seeds=4, record=["play", "target", "round_loss"])
+    assert set(result.data.target_curves.values.flat) == {0, 1}
+    result.report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(part in page for part in ("against oracle calls", "against the target", "tail_bound"))

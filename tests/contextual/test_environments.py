@@ -217,3 +217,26 @@ def test_bad_input_is_named(message):
 def test_bad_advice_is_refused_by_its_own_name(advice):
     with pytest.raises(jb.InputError, match="loss_sequence: advice"):
         jb.envs.LossSequence(np.zeros((5, 2)), advice)
+
+
+class Signs(P.Policies):
+    """Two policies that are not listed: play the sign of the first feature, or its opposite."""
+
+    def advice(self, policy, context):
+        return jax.nn.one_hot(1 * ((context[0] > 0) ^ policy), 2)
+
+    def oracle(self):
+        def fit(contexts, losses, key):
+            return jnp.sum(jnp.sign(contexts[:, 0]) * (losses[:, 1] - losses[:, 0])) > 0
+
+        return P.Refit(fit, exact=True)
+
+
+@pytest.mark.parametrize("policies", [Signs(), P.Family(lambda flip, x: 1 * ((x[0] > 0) ^ flip), [False, True])])
+def test_a_sequence_with_features_compares_with_the_best_policy_on_the_rounds_played(policies):
+    positive = X[:, 0] > 0
+    right = np.where(np.arange(60) < 20, ~positive, positive)  # the best policy changes after round 40
+    losses = 0.9 - 0.8 * (right[:, None] == np.arange(2))
+    env = LossSequence(losses, features=X, policies=policies)
+    row = jb.simulate(L.Uniform(), env, horizon=30, seeds=2).summary().iloc[0]
+    assert row.loss - row.regret == pytest.approx(20 * 0.1 + 10 * 0.9)

@@ -10,6 +10,8 @@ from jbandit.envs import Arms, FTLTrap, LinearPayoffs, Table
 from jbandit.errors import NoBound
 from jbandit.policies import Smoothed
 
+from support import fixed_round
+
 L = jb.learners
 TABLE = Table([[0.3, 0.5, 0.5], [0.6, 0.45, 0.5], [0.5, 0.7, 0.2]])
 HORIZONS = [1, 2, 3, 1024, 1025, 3000]
@@ -169,3 +171,8 @@ def test_oracle_plot_shows_each_row(on_table, on_arms, tmp_path):
     assert (tmp_path / "calls.png").stat().st_size > 0
     with pytest.raises(jb.InputError, match="calls an oracle"):
         on_arms.sel(learner="ucb1").plot_oracle_calls()
+
+
+def test_kl_ucb_on_gaussian_arms_uses_the_gaussian_divergence(float64):
+    index = tuned(L.KLUCB(), Arms([1, 2], noise=3)).index(np.array([1.0, 2.0]), np.array([4.0, 9.0]), fixed_round(20))
+    np.testing.assert_allclose(np.array([4, 9]) * (np.array([1, 2]) - index) ** 2 / (2 * 3**2), math.log(20))

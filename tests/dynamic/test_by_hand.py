@@ -211,3 +211,25 @@ def test_fixed_share_on_an_unbounded_domain_takes_its_rate_from_the_bound_on_los
     problem = jb.Problem(jb.domains.Unbounded(1), 100, {"C": 3.0, "G": 1.0})
     rate = L.DynamicFixedShare([[[1.0]], [[-1.0]]], eta=0.1).tuned(problem).rate
     assert rate == pytest.approx(np.sqrt(8 * (2 * np.log(2) + np.log(100) + 1) / 100) / 6)
+
+
+def test_entropic_dmds_default_step_minimises_its_bound():
+    problem = jb.Problem(Simplex(2), 100, {"G": 1.0}, regret="dynamic")
+
+    def at(eta):
+        return L.DMD(eta, [[0.9, 0.1], [0.1, 0.9]], geometry="entropic", model_path_length=2).tuned(problem)
+
+    best = at(None)
+    assert best.eta == pytest.approx(np.sqrt((np.log(2) + np.sqrt(2) * (0.5 + np.log(10)) * 2) / 25))
+    assert best.guarantee([100]) < min(at(best.eta * factor).guarantee([100]) for factor in (0.9, 1.1))
+
+
+def test_without_a_variation_a_restart_is_charged_for_the_path():
+    problem = LINE.evolve(constants={"G": 1.0, "P": 3.0})
+    assert L.Restart(L.OGD(), 25).tuned(problem).guarantee([100]) == pytest.approx(4 * 2 * 25**0.5 + 25 * 3)
+
+
+def test_default_windows():
+    problem = jb.envs.ForecastTracking(error=1, correlation=1, switching_cost=0.5).problem(100)
+    rates = [(0.75 + 0.5 * (w + 1) ** 0.5 + (w + 1) * (w + 2) / 4) / (w + 1) for w in range(9)]  # v_k = k + 1
+    assert (L.AFHC().tuned(problem).window, L.RHC().tuned(problem).window) == (np.argmin(rates), 8) == (1, 8)
