@@ -19,23 +19,22 @@ BOWL = envs.Quadratic(TARGET, DISC, scale=1 / 2.25)
 SLOPE = envs.Linear([1.0, 0.0], DISC)
 
 
-class _MixedLoss(envs.losses.SolvedLoss):
+class _MixedLoss(envs.losses.AroundTarget):
     """The mean of KINK and BOWL: strongly convex, and not smooth."""
 
     def value(self, target: Array, x: Array) -> Array:
-        distance = jnp.linalg.norm(x - target)
+        return self.at_distance(jnp.linalg.norm(x - target))
+
+    def at_distance(self, distance: Array) -> Array:
         return (distance / 1.5 + distance**2 / 2.25) / 2
 
-    def minimizer(self, target: Array, domain: Ball) -> Array:  # type: ignore[override]
-        return domain.project(target)
+    def derivative_bounds(self, farthest: float) -> dict[str, float]:
+        return {"G": 1 / 3 + farthest / 2.25, "alpha": 4 / 9}
 
 
 class _Mix(envs.Distance):
     def family(self) -> _MixedLoss:  # type: ignore[override]
         return _MixedLoss()
-
-    def known_constants(self, horizon: int) -> dict[str, float]:
-        return {"G": 1.0, "C": 1.0, "alpha": 4 / 9}
 
 
 MIX = _Mix(TARGET, DISC)

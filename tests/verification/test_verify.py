@@ -4,8 +4,9 @@ from typer.testing import CliRunner
 
 import jbandit as jb
 from jbandit.cli import app
+from jbandit.study.plan import plan
 from jbandit.verification import built_in, controls
-from jbandit.verification.instances import KINK
+from jbandit.verification.instances import KINK, MIX
 from jbandit.verification.measure import Measurement
 from jbandit.verification.verdict import judge
 
@@ -79,3 +80,11 @@ def test_the_command_writes_its_table_and_fails_with_a_claim(monkeypatch, tmp_pa
     assert CliRunner().invoke(app, ["verify", "--out", str(tmp_path)], catch_exceptions=False).exit_code == status
     assert {path.name for path in tmp_path.iterdir()} == {"verdicts.csv", "verdicts.md", "verdicts.png", "claims.png"}
     assert rf"| still $\| | {exponent:.2f} | 1.00 |" in (tmp_path / "verdicts.md").read_text(encoding="utf-8")
+
+
+def test_every_built_in_claim_can_be_planned():
+    for claim in built_in.built_in_claims():
+        T = claim.horizons[0]
+        learner, env = (each(T) if callable(each) else each for each in (claim.learner, claim.env))
+        assert len(plan(learner, env, horizon=T, seeds=claim.seeds, regret=claim.regret).rows) == 1
+    assert MIX.problem(10).constants == pytest.approx({"G": 1, "C": 1, "alpha": 4 / 9, "exp_concavity": 4 / 9})
