@@ -33,6 +33,12 @@ def test_a_reacting_adversary_is_scored_on_the_losses_that_occurred():
     np.testing.assert_allclose(data.regret_mean.values[0], expected, atol=1e-7)
 
 
+def test_a_concave_function_is_refused():
+    env = E.Function(lambda t, x: -jnp.sum(x**2), Box(-1, 1))
+    with pytest.raises(jb.InputError, match="not convex"):
+        jb.simulate(L.OGD(0.1), env, horizon=3, seeds=1, regret="dynamic")
+
+
 @pytest.mark.parametrize(("regret", "price"), [("dynamic", 0), ("offline", 0.1)])
 def test_a_function_that_is_concave_only_near_the_corners_is_refused(regret, price):
     env = E.Function(lambda t, x: jnp.minimum(x @ x, 1.0), Box(-1, 1, dim=2), switching_cost=price)

@@ -236,6 +236,7 @@ class Growing(Scripted):
         (FKM(jb.grid(*np.linspace(0.1, 1, 100))), {"seeds": 2_000_000_000}, "GB of memory.*Lower seeds"),
         (FKM(jb.grid(*range(1, 2000)), jb.grid(*np.linspace(0.1, 1, 2000))), {}, "smaller grids"),
         (FKM(jb.grid(0.1, 0.1)), {}, "list each grid value"),
+        (TwoPointFKM(), {"env": Distance([0, 0], DISC, scale=1e200)}, "overflows"),
         (FKM(), {"env": jb.envs.Quadratic([0, 0], DISC, scale=1e200)}, "overflows"),
         ([], {}, "at least one learner"),
         (FKM, {}, r"such as FKM\(\)"),

@@ -119,7 +119,7 @@ class TwoPoint(Sampling):
     def estimate_size(self, problem: Problem) -> float:
         d, G = problem.domain.degrees, problem.constant("G")
         exact = d * G * problem.domain.diameter / 2 if self._on_ellipsoid else math.sqrt(2 * d) * G
-        return math.hypot(exact, d * problem.difference_noise() / (math.sqrt(2) * self.delta))
+        return math.sqrt(exact**2 + (d * problem.difference_noise() / self.delta) ** 2 / 2)
 
     def settings(self, problem: Problem) -> dict[str, Any]:
         settings = super().settings(problem)
