@@ -104,7 +104,8 @@ class DynamicFixedShare(Modelled):
 
     def _variance(self) -> float:
         """Hoeffding's factor for the range of one round's losses. Their noise is shared, so it cancels."""
-        problem, span = self.problem, 2 * self.problem.constants.get("C", 0) or math.inf
-        if math.isinf(span) or (problem.constants.get("G") and isinstance(self.domain, Domain)):
-            span = min(span, problem.constant("G") * problem.convex_domain().diameter)
-        return span**2 / 8
+        problem, C = self.problem, self.problem.constants.get("C")
+        if C and not (problem.constants.get("G") and isinstance(self.domain, Domain)):
+            return (2 * C) ** 2 / 8
+        span = problem.constant("G") * problem.convex_domain().diameter
+        return (min(2 * C, span) if C else span) ** 2 / 8
