@@ -52,7 +52,9 @@ class OwnDescent(jb.Learner):
     eta: float | None = None
 
     def settings(self, problem):
-        return {"eta": self.eta or self.domain.diameter / (problem.constant("G") * problem.horizon**0.5)}
+        if self.eta is not None:
+            return {}
+        return {"eta": self.domain.diameter / (problem.constant("G") * problem.horizon**0.5)}
 
     def init(self):
         return self.domain.center

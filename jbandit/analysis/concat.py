@@ -21,6 +21,7 @@ class _Row(NamedTuple):
     part: int
     keys: dict[str, Any]  # those that it has a value for
     setting: dict[str, Any]  # of its environment, by column name, defaults included
+    code: str  # the version of JAX and a digest of the environment's own code, or nothing
 
     def problem(self) -> frozenset[Any]:
         return frozenset((key, value) for key, value in self.keys.items() if rows.sets_problem(key))
@@ -64,20 +65,22 @@ def _require_same_runs(parts: Sequence[xr.Dataset]) -> None:
         if runs[0] != first[0]:
             raise InputError(
                 f"The runs of result {number} start at {runs[0]}, and those of result 1 at {first[0]}, so they cannot "
-                "be paired. Fresh runs, as `tune` plays, start later. Give its learner to `simulate`."
+                "be paired. Fresh runs, as `tune` plays, start later. Give its learner to `simulate` with the rest, "
+                "and a `seed` that the search did not use, since its own runs flatter the winner."
             )
 
 
 def _rows(index: int, part: xr.Dataset) -> list[_Row]:
     catalogue, found = Environment.catalogue(), []
-    for keys, settings in zip(rows.records(rows.keys(part)), rows.settings(part), strict=True):
+    codes = part["environment_code"].values if "environment_code" in part else [""] * part.sizes["row"]
+    for keys, settings, code in zip(rows.records(rows.keys(part)), rows.settings(part), codes, strict=True):
         described = settings["environment"]
         # An earlier version's result lacks the parameters that came later.
         fields = catalogue[described["name"]].parameters() if described["name"] in catalogue else {}
         defaults = {key: each.default for key, each in fields.items() if type(each.default) in (str, bool, int, float)}
         setting = {key: _cell(value) for key, value in flattened(defaults | described, "env.").items()}
         setting.pop("env.path", None)  # a file counts by its contents
-        found.append(_Row(index, keys, setting | {"regret": settings["regret"]}))
+        found.append(_Row(index, keys, setting | {"regret": settings["regret"]}, code))
     return found
 
 
@@ -85,7 +88,7 @@ def _cell(value: Any) -> Any:
     """A setting as a study's columns show it, without the last digits, which vary by machine."""
     if type(value) is float:
         return float(f"{value:.12g}")
-    return value if type(value) is int else as_text(value)
+    return value if type(value) is int else as_text(value, digits=12)
 
 
 def _share_keys(every: list[_Row]) -> None:
@@ -131,14 +134,20 @@ def _differences(one: _Row, other: _Row) -> list[str]:
 
 def _require_one_setting_for_each_problem(every: list[_Row]) -> None:
     first: dict[frozenset[Any], _Row] = {}
+    coded: dict[tuple[frozenset[Any], str], _Row] = {}
     for row in every:
-        earlier = first.setdefault(row.problem(), row)
+        earlier, name = first.setdefault(row.problem(), row), row.keys.get("environment", row.setting["env.name"])
         for key in _differences(earlier, row):
-            name = row.keys.get("environment", row.setting["env.name"])
             one, other = (rows.clipped(as_text(each.setting.get(key)), 60) for each in (earlier, row))
             raise InputError(
                 f"The environment {name!r} has {key.removeprefix('env.')} = {one} in result {earlier.part + 1}, and "
                 f"{other} in result {row.part + 1}, so their regrets cannot be compared. {_RENAME}"
+            )
+        earlier = coded.setdefault((row.problem(), row.code.partition(" ")[0]), row)  # each JAX traces in its own way
+        if earlier.code != row.code:
+            raise InputError(
+                f"The environment {name!r} has other code in result {earlier.part + 1} than in result {row.part + 1}, "
+                f"so their regrets cannot be compared. {_RENAME}"
             )
 
 
@@ -154,7 +163,7 @@ def _require_distinct(every: list[_Row]) -> None:
 
 
 def _require_same_losses(data: xr.Dataset) -> None:
-    """Settings show a user's function only by its name. On the same draws, the comparator's loss shows more."""
+    """For code that has no digest to compare: on the same draws, the comparator's loss shows a difference."""
     loss = rows.per_run(data, "loss")
     best, usable = loss - rows.per_run(data, "regret"), (data["reacting"].values == 0) & np.isfinite(loss[:, 0])
     kinds = zip(rows.problems(data).codes, data["study_seed"].values, data["precision"].values, strict=True)

@@ -13,8 +13,11 @@ _CAUSES = {
     Failure.NOT_FINITE: "a play or loss was NaN or infinite (is a step too large, or a gradient undefined at a kink?)",
     Failure.OUTSIDE_DOMAIN: "a play left the domain",
     Failure.NEWTON_UNCONVERGED: "Newton's method did not converge (try a smaller eta)",
-    Failure.COMPARATOR_UNSOLVED: "the best point in hindsight could not be certified (is the loss finite and convex?)",
+    Failure.COMPARATOR_UNSOLVED: (
+        "the best point in hindsight could not be certified (is the loss finite and convex, and the domain not huge?)"
+    ),
     Failure.STATE_NAN: "a state held NaN (if it marks a missing value, use 0 or infinity for that)",
+    Failure.OUT_OF_RANGE: "the environment gave a loss that is not from 0 to 1 (rescale them, or give it `noise`)",
 }
 _HEAVY_TAIL = "a few runs carry most of the variance, so the mean rests on them. Use more seeds"
 _MOST_NAMED_ROWS, _LONGEST_NAME = 4, 80

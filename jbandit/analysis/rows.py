@@ -185,7 +185,8 @@ def matching(data: xr.Dataset, wanted: dict[str, Any]) -> np.ndarray:
         hits = np.zeros(len(table), bool)
         for value in values if isinstance(values, Iterable) and not isinstance(values, str) else [values]:
             if column.dtype.kind in "if":  # a number may come as text, from the command
-                hits |= np.isclose(column, pd.to_numeric(value, errors="coerce"), rtol=1e-9, atol=0)
+                distances = np.abs(column - (number := pd.to_numeric(value, errors="coerce")))
+                hits |= (distances == distances[keep].min()) & (distances <= 1e-9 * abs(number))
             else:
                 hits |= (column == str(value)).to_numpy(bool)
         if not (keep & hits).any():

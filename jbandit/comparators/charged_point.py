@@ -10,7 +10,7 @@ from jbandit.comparators.replay import BestByReplay
 from jbandit.core.module import Tree
 from jbandit.losses import Loss
 from jbandit.protocol import Hindsight, History, Round
-from jbandit.solvers.minimize import LARGEST_GAP
+from jbandit.solvers.minimize import LARGEST_GAP, doubt_of, local_size
 from jbandit.solvers.switching import SwitchingCost
 
 _DESCRIPTION = "the best fixed point in hindsight, charged for its one move"
@@ -31,7 +31,8 @@ class ChargedFromSums(BestFixedPoint):
         rounds = history.checkpoints.astype(float)
         x, least, gap, size = lax.map(lambda run: jax.vmap(self._solve_prefix)(run, rounds), history.sums)
         details = {"best_point": x[:, -1], "comparator_gap": gap.max(axis=1)}
-        return Hindsight(least, details, jnp.all(gap <= LARGEST_GAP * size, axis=1))
+        doubt = doubt_of(gap, local_size(size, least, rounds[None])).max(axis=1)
+        return Hindsight(least, details, jnp.all(gap <= LARGEST_GAP * size, axis=1), doubt=doubt)
 
     def _solve_prefix(self, sums: dict[str, Array], rounds: Array) -> Tree:
         mean, per_round = sums["scene"] / rounds, self.switching.evolve(price=self.switching.price / rounds)

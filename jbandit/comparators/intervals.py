@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.core import compiling
 from jbandit.core.module import Tree
+from jbandit.core.states import scan, steady, typed_like
 from jbandit.core.streams import Address, Stream
 from jbandit.protocol import Comparator, Environment, History, Round
 
@@ -23,8 +23,8 @@ def interval_losses(
         return Round.at(Address(seed, int(Stream.SCENE), run, t), env.draws())
 
     def advance(state: Tree, t: Array) -> tuple[Tree, Tree]:
-        scene, state = env.reveal(state, round_at(t))
-        return state if plays is None else env.react(state, plays[t - 1], round_at(t)), scene
+        scene, later = env.reveal(state, round_at(t))
+        return later if plays is None else env.reacted(later, plays[t - 1], round_at(t)), scene
 
     def observe(states: tuple[Tree, Tree], t: Array) -> tuple[tuple[Tree, Tree], Tree]:
         state, scene = advance(states[0], t)
@@ -36,7 +36,7 @@ def interval_losses(
 
         def step(t: Array, carry: Tree) -> Tree:
             states, terms = observe(carry[0], t)
-            return states, jax.tree.map(jnp.add, carry[1], terms)
+            return typed_like(carry[0], states), jax.tree.map(jnp.add, carry[1], terms)
 
         watched = jax.tree.map(lambda each, first: each.at[index].set(first), states[1], comparator.init())
         return lax.fori_loop(cuts[index] + 1, cuts[index + 1] + 1, step, ((states[0], watched), nothing))
@@ -49,13 +49,12 @@ def interval_losses(
         ends = jnp.maximum(jnp.arange(count), start)  # earlier ends repeat the first, to keep one shape
         later = jax.tree.map(lambda each: jnp.roll(each, -cuts[start], axis=0)[None], scenes)
         found = comparator.solve(History(cuts[ends + 1] - cuts[start], jax.tree.map(so_far, sums), later))
-        solved = True if found.solved is None else found.solved[0]
+        solved = (found.solved is None or found.solved[0]) & (found.doubt is None or found.doubt[0] == 0)
         return jnp.where(solved & (jnp.arange(count) >= start), found.loss[0], jnp.nan)
 
     copies = jax.tree.map(lambda each: jnp.broadcast_to(each, (count, *jnp.shape(each))), comparator.init())
-    first = jax.tree.map(jnp.asarray, (env.init(round_at(cuts[0])), copies))
-    shapes, terms = jax.eval_shape(observe, first, cuts[1])
-    first, nothing = compiling.typed_like(shapes, first), jax.tree.map(jnp.zeros_like, terms)
-    sums = lax.scan(stretch, first, jnp.arange(count))[1] if terms else {}
-    scenes = lax.scan(advance, first[0], jnp.arange(1, horizon + 1))[1] if comparator.replays else None
+    first = steady(lambda states: observe(states, cuts[1])[0], (env.init(round_at(cuts[0])), copies))
+    nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(observe, first, cuts[1])[1])
+    sums = lax.scan(stretch, first, jnp.arange(count))[1] if nothing else {}
+    scenes = scan(advance, first[0], jnp.arange(1, horizon + 1))[1] if comparator.replays else None
     return lax.map(from_cut, jnp.arange(count))

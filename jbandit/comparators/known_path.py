@@ -12,6 +12,7 @@ from jbandit.comparators.moving import Minimizers
 from jbandit.comparators.reference import Reference
 from jbandit.core.compiling import jit_for, precision
 from jbandit.core.module import Tree
+from jbandit.core.states import steady, typed_like
 from jbandit.errors import InputError
 from jbandit.protocol import Environment, Round
 from jbandit.protocol.problem import KnownPath
@@ -85,4 +86,6 @@ class PlannedPath(KnownPath):
             return add(found, t, before, after), after, state
 
         first, state = visit(self.env and self.env.init(Round(jnp.int32(0))), jnp.int32(1))
-        return lax.fori_loop(jnp.int32(2), jnp.int32(self.horizon + 1), step, (start(first), first, state))[0]
+        carry = steady(lambda own: step(jnp.int32(2), own), (start(first), first, state))
+        ends = jnp.int32(2), jnp.int32(self.horizon + 1)
+        return lax.fori_loop(*ends, lambda t, own: typed_like(own, step(t, own)), carry)[0]

@@ -11,7 +11,7 @@ from jbandit.core.module import Tree
 from jbandit.losses import Loss, SolvedLoss
 from jbandit.protocol import Comparator, Hindsight, History, Round
 from jbandit.solvers.linalg import norm
-from jbandit.solvers.minimize import LARGEST_GAP, Minimum
+from jbandit.solvers.minimize import LARGEST_GAP, Minimum, doubt_of, local_size
 from jbandit.solvers.switching import SwitchingCost
 
 
@@ -59,7 +59,8 @@ class MovingComparator(Comparator):
         if "gap" not in totals:
             return Hindsight(history.sums["loss"], details)
         solved, convex = totals["gap"] <= LARGEST_GAP * totals["size"], ~(totals["concavity"] > 0)
-        return Hindsight(history.sums["loss"], details | {"comparator_gap": totals["gap"]}, solved, convex=convex)
+        details["comparator_gap"] = totals["gap"]
+        return Hindsight(history.sums["loss"], details, solved, convex=convex, doubt=totals["doubt"])
 
 
 class Minimizers(MovingComparator):
@@ -75,7 +76,9 @@ class Minimizers(MovingComparator):
         if isinstance(self.family, SolvedLoss):
             return {}
         on_lines = values_on_lines(self.family, self.domain, chosen.x)(scene)
-        return {"gap": chosen.gap, "size": self.family.size(scene, self.domain), "concavity": concavity(on_lines)}
+        size = self.family.size(scene, self.domain)
+        doubt = doubt_of(chosen.gap, local_size(size, chosen.value, 1, self.domain.outer_radius))
+        return {"gap": chosen.gap, "size": size, "doubt": doubt, "concavity": concavity(on_lines)}
 
 
 class OwnMinimizer(Minimizers):

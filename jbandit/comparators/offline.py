@@ -13,7 +13,7 @@ from jbandit.core.module import Tree
 from jbandit.losses import Loss, SolvedLoss
 from jbandit.protocol import Comparator, Hindsight, History
 from jbandit.solvers.chain import Chain, ChainSolution, solve_chain
-from jbandit.solvers.minimize import LARGEST_GAP
+from jbandit.solvers.minimize import LARGEST_GAP, doubt_of, local_size
 from jbandit.solvers.switching import SwitchingCost
 
 
@@ -30,7 +30,9 @@ class OfflineOptimum(Comparator):
 
     def solve(self, history: History) -> Hindsight:
         loss, details, size, rise = lax.map(functools.partial(self._solve_run, history.checkpoints), history.scenes)
-        return Hindsight(loss, details, details["comparator_gap"] <= LARGEST_GAP * size, convex=~(rise > 0))
+        gap, rounds = details["comparator_gap"], history.checkpoints[-1]
+        doubt = doubt_of(gap, local_size(size, loss[:, -1], rounds))
+        return Hindsight(loss, details, gap <= LARGEST_GAP * size, convex=~(rise > 0), doubt=doubt)
 
     def _solve_run(self, checkpoints: Array, scenes: Tree) -> Tree:
         family, domain = self.family, self.domain

@@ -12,7 +12,7 @@ from jbandit.comparators.fixed_point import BestFixedPoint
 from jbandit.core.module import Tree
 from jbandit.losses import SolvedLoss
 from jbandit.protocol import Hindsight, History
-from jbandit.solvers.minimize import LARGEST_GAP, Minimum, Objective, generic_point, minimize_near
+from jbandit.solvers.minimize import LARGEST_GAP, Minimum, Objective, doubt_of, generic_point, local_size, minimize_near
 
 _CHUNK = 256
 _TARGET_GAP = LARGEST_GAP / 1000
@@ -34,7 +34,11 @@ class BestByReplay(BestFixedPoint):
     def solve(self, history: History) -> Hindsight:
         found, size, rise = lax.map(lambda run: self._solve_run(run, history.checkpoints), history.scenes)
         details = {"best_point": found.x[:, -1], "comparator_gap": found.gap.max(axis=1)}
-        return Hindsight(found.value, details, jnp.all(found.gap <= LARGEST_GAP * size, axis=1), convex=~(rise > 0))
+        solved = jnp.all(found.gap <= LARGEST_GAP * size, axis=1)
+        doubt = doubt_of(
+            found.gap, local_size(size, found.value, history.checkpoints[None], self.domain.outer_radius)
+        ).max(axis=1)
+        return Hindsight(found.value, details, solved, convex=~(rise > 0), doubt=doubt)
 
     def _solve_run(self, scenes: Tree, checkpoints: Array) -> tuple[Minimum, Array, Array]:
         start = generic_point(self.domain)
@@ -53,8 +57,11 @@ class BestByReplay(BestFixedPoint):
             # The previous minimiser may sit on a kink, where derivatives are no guide.
             warm, guess = last.x + 1e-3 * (start - last.x), last.mean_hessian * rounds
 
+            def tolerance(value: Array) -> Array:
+                return _TARGET_GAP * jnp.minimum(size, 100 * local_size(size, value, rounds, self.domain.outer_radius))
+
             def solved() -> tuple[Minimum, Array]:
-                return minimize_near(objective, self.domain, warm, _TARGET_GAP * size, guess)
+                return minimize_near(objective, self.domain, warm, tolerance, guess)
 
             def known() -> tuple[Minimum, Array]:
                 return self.family.least(jax.tree.map(lambda leaf: leaf[0], scenes), self.domain), guess

@@ -42,6 +42,14 @@ def pick(values: Array, index: Array) -> Array:
     return kept.any(axis=0) if values.dtype == bool else kept.sum(axis=0, dtype=values.dtype)
 
 
+def pick_exactly(values: Array, index: Array) -> Array:
+    """`pick` that keeps the sign of a zero, which a sum loses. It has no derivative."""
+    if not jnp.issubdtype(values.dtype, jnp.floating):
+        return pick(values, index)
+    bits = lax.bitcast_convert_type(values, np.dtype(f"i{values.dtype.itemsize}"))
+    return lax.bitcast_convert_type(pick(bits, index), values.dtype)
+
+
 def sample(weights: Array, uniform: Array) -> Array:
     """An index drawn in proportion to `weights`, by the inverse CDF at `uniform`.
 

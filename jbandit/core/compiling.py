@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import itertools
 import threading
 import weakref
 from collections import OrderedDict
@@ -10,7 +11,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import jaxpr_as_fun
 
@@ -33,6 +33,7 @@ GPU_OPTIONS: dict[str, Any] = {
     "xla_gpu_graph_min_graph_size": 1,
 }
 _MOST_KEPT = 64
+_reading, _readings = jax.make_user_context(), itertools.count()
 
 
 @contextlib.contextmanager
@@ -65,12 +66,21 @@ def _compiler_options(brief: bool = False) -> dict[str, Any]:
     return wanted if work(wanted) else {key: value for key, value in wanted.items() if work({key: value})}
 
 
-class Traced(Generic[R]):
-    """A function as it is now, for arguments of these shapes. Calling this never runs its Python again."""
+def afresh() -> contextlib.AbstractContextManager[None]:
+    """Trace without JAX's earlier traces of jitted helpers and loops' bodies, whose globals may since have changed."""
+    return _reading(next(_readings))
 
-    def __init__(self, function: Callable[..., R], *args: Any) -> None:
+
+class Traced(Generic[R]):
+    """A function as it is now, for arguments of these shapes. Calling this never runs its Python again.
+
+    Code that is all `built_in` cannot change, so JAX's earlier traces of its parts serve.
+    """
+
+    def __init__(self, function: Callable[..., R], *args: Any, built_in: bool = False) -> None:
         def trace() -> tuple[Any, R]:
-            return jax.make_jaxpr(functools.partial(function), return_shape=True)(*jax.tree.map(unseen, args))
+            with contextlib.nullcontext() if built_in else afresh():
+                return jax.make_jaxpr(functools.partial(function), return_shape=True)(*jax.tree.map(unseen, args))
 
         self.jaxpr, self.shapes = _with_own_conversions(trace)
 
@@ -88,7 +98,7 @@ _keeping = threading.Lock()
 def reused(fresh: T, traces: Sequence[Traced[Any]], *context: Hashable) -> T:
     """An earlier object that was compiled from traces like these, in the same `context`, or else `fresh`."""
     digests = [each.digest() for each in traces]
-    if None in digests:
+    if None in digests or any(each.jaxpr.effects for each in traces):  # a digest leaves out what is only printed
         return fresh
     layouts = [(*jaxprs.input_types(each.jaxpr), jax.tree.structure(each.shapes)) for each in traces]
     key = *digests, *layouts, *context
@@ -116,15 +126,6 @@ def jit_for(function: Callable[P, R], subject: object) -> Callable[P, R]:
         return reused(jit(traced), [traced], jax.enable_x64.value)(*jax.tree.leaves(args))
 
     return call  # type: ignore[return-value]
-
-
-def typed_like(later: T, first: T) -> T:
-    """The first state in the types that a round returns, so that a state may start as a plain 0."""
-
-    def cast(new: jax.Array, old: jax.Array) -> jax.Array:
-        return old if getattr(old, "dtype", None) == new.dtype else jnp.asarray(old, new.dtype)
-
-    return jax.tree.map(cast, later, first)
 
 
 def holds_user_code(value: object) -> bool:

@@ -49,11 +49,11 @@ def hashed(*parts: object) -> str:
     return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:24]
 
 
-def as_text(description: Any) -> str:
+def as_text(description: Any, digits: int = 6) -> str:
     """A description on one line, such as `ball(dim=2, radius=1)`."""
     if isinstance(description, dict):
-        pairs = ", ".join(f"{key}={as_text(each)}" for key, each in description.items() if key != "name")
+        pairs = ", ".join(f"{key}={as_text(each, digits)}" for key, each in description.items() if key != "name")
         return f"{description.get('name', '')}({pairs})"
     if isinstance(description, list):
-        return f"[{', '.join(map(as_text, description))}]"
-    return f"{description:.6g}" if isinstance(description, float) else str(description)
+        return f"[{', '.join(as_text(each, digits) for each in description)}]"
+    return f"{description:.{digits}g}" if isinstance(description, float) else str(description)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -87,9 +88,14 @@ def within(equation: JaxprEqn) -> Iterator[JaxprEqn]:
             yield from within(each)
 
 
+def primitives(jaxpr: Jaxpr) -> set[str]:
+    """The names of those that it holds, at any depth."""
+    return {inner.primitive.name for each in equations(jaxpr) for inner in within(each)}
+
+
 def has_loops(jaxpr: Jaxpr) -> bool:
     """Whether it holds a `while`, which reverse mode cannot pass."""
-    return any(inner.primitive.name == "while" for each in equations(jaxpr) for inner in within(each))
+    return "while" in primitives(jaxpr)
 
 
 def input_types(jaxpr: Jaxpr) -> list[Any]:
@@ -139,6 +145,9 @@ def sources(jaxpr: Jaxpr, inputs: Sequence[frozenset[T]]) -> list[frozenset[T]]:
 
     def apply(equation: JaxprEqn, operands: list[frozenset[T]]) -> list[frozenset[T]]:
         reached = frozenset().union(*operands)
+        if reached and equation.primitive.name == "cond":
+            ends = (sources(*branch) for branch in bodies(equation, operands))
+            return [operands[0].union(*cases) for cases in zip(*ends, strict=True)]
         inner = called(equation) if reached else None
         return [reached] * len(equation.outvars) if inner is None else sources(inner, operands)
 
@@ -164,10 +173,11 @@ def is_key(value: Any) -> bool:
     return hasattr(value, "dtype") and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
 
 
-def digest(jaxpr: Jaxpr, names: Sequence[str] | None = None) -> str | None:
+def digest(jaxpr: Jaxpr, names: Sequence[str] | None = None, counted: Sequence[bool] | None = None) -> str | None:
     """A digest of what the outputs are computed from, constants included. Order and dead code do not count.
 
-    Inputs count by their `names`, or else their places. It is None where code cannot be seen, as behind a callback.
+    Inputs count by their `names`, or else their places, and outputs unless they are not `counted`. It is None where
+    code cannot be seen, as behind a callback.
     """
     try:
         types = input_types(jaxpr)
@@ -175,6 +185,7 @@ def digest(jaxpr: Jaxpr, names: Sequence[str] | None = None) -> str | None:
         outputs = _digests(jaxpr, [hashed(name, each.shape, each.dtype) for name, each in named])
     except UNREADABLE:
         return None
+    outputs = outputs if counted is None else list(itertools.compress(outputs, counted))
     return None if None in outputs else hashed(outputs)
 
 

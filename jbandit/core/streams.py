@@ -30,6 +30,7 @@ class Stream(enum.IntEnum):
     LEARNER = 0
     SCENE = 1
     NOISE = 2
+    REACTION = 3
 
 
 class Address(NamedTuple):

@@ -1,6 +1,7 @@
 """Grids and ranges of parameter values, and the modules that they stand for."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -89,19 +90,27 @@ def ranges_of(module: Module) -> dict[str, Between]:
 
 def with_values(module: M, values: dict[str, Any]) -> M:
     """A module built again with these values, by dotted name."""
-    changes = {key: value for key, value in values.items() if "." not in key}
-    for key in {name.partition(".")[0] for name in values.keys() - changes.keys()}:
-        inner = {name.removeprefix(f"{key}."): each for name, each in values.items() if name.startswith(f"{key}.")}
-        changes[key] = with_values(getattr(module, key), inner)
-    return dataclasses.replace(module, **changes)
+    own, inner = split_names(values)
+    return dataclasses.replace(module, **own | {key: with_values(getattr(module, key), inner[key]) for key in inner})
 
 
-def count_points(value: Any) -> int:
+def split_names(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """Values by dotted name, as a module's own and those of each of its parts."""
+    inner: dict[str, dict[str, Any]] = {}
+    for name, value in values.items():
+        if "." in name:
+            key, _, rest = name.partition(".")
+            inner.setdefault(key, {})[rest] = value
+    return {name: value for name, value in values.items() if "." not in name}, inner
+
+
+def count_points(value: Any, *, keeping_ranges: bool = False) -> int:
     """How many modules `expand` will give, without building them."""
-    if isinstance(value, Grid):
-        return sum(map(count_points, value.values))
+    count = functools.partial(count_points, keeping_ranges=keeping_ranges)
+    if isinstance(value, Grid) and not (keeping_ranges and isinstance(value, Between)):
+        return sum(map(count, value.values))
     if isinstance(value, Module):
-        return math.prod(count_points(getattr(value, key)) for key in value.parameters())
+        return math.prod(count(getattr(value, key)) for key in value.parameters())
     return 1
 
 

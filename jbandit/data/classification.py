@@ -80,11 +80,22 @@ def as_dataset(
     table = as_table(features, Options(ignore=ignore))
     if labels is None:
         return _encode(table, label, numeric)
+    if label is not None:
+        raise InputError("give `labels` or `label`, not both.")
+    return _encode(table, None, numeric, target=_label_column(labels, len(table.frame)))
+
+
+def classes_of(labels: ArrayLike) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each label's class from 0, and the names of the classes, checked as a file's are."""
+    return encode_labels(_label_column(labels, np.shape(labels)[0]))
+
+
+def _label_column(labels: ArrayLike, rows: int) -> pd.Series:
     with concerning("`labels`"):
         given = as_table(labels, Options())
-        if label is not None or len(given.keys) > 1 or len(given.frame) != len(table.frame):
-            raise InputError(f"give one for each of {len(table.frame)} rows, not multi-label data, and no `label`.")
-    return _encode(table, None, numeric, target=given.frame[given.keys[0]].rename("labels"))
+        if len(given.keys) > 1 or len(given.frame) != rows:
+            raise InputError(f"give one for each of {rows} rows, not multi-label data.")
+    return given.frame[given.keys[0]].rename("labels")
 
 
 def _read_libsvm(data: bytes) -> scipy.sparse.coo_matrix:

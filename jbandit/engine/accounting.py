@@ -16,6 +16,7 @@ from jbandit.engine.outcome import Failure, Moments, Outcome
 from jbandit.engine.processes import LAST_ROUND, Readings
 from jbandit.engine.rows import LAST_SHARES, Row
 from jbandit.protocol import Hindsight
+from jbandit.solvers.minimize import LARGEST_DOUBT
 
 
 class _Rules(NamedTuple):
@@ -89,7 +90,7 @@ def _reduce(log: Log, members: Any, hindsight: Hindsight, rules: _Rules, *, runs
 
     finals = {name: values[:, -1] for name, values in curves.items() if values.ndim == 3}
     finals["loss"] = loss[:, -1]
-    finals["status"] = status_of(readings, hindsight.solved, rules.tolerance).astype(np.int8)
+    finals["status"] = status_of(readings, hindsight, rules.tolerance).astype(np.int8)
     finals["settled"] = _settled(regret, 2 * rules.epsilon * abs(loss[:, -1]), rules, xp)
     finals |= {name: values[None] for name, values in hindsight.details.items() if values.ndim == 1}
     if rules.shown is not None:
@@ -116,16 +117,22 @@ def _moments(values: Any, xp: Any) -> tuple[Any, Any]:
     return (values[..., :1] + mean)[..., 0], xp.einsum("...i,...i", shifted, shifted)
 
 
-def status_of(readings: Readings, solved: Any, tolerance: float) -> Any:
+def status_of(readings: Readings, hindsight: Hindsight, tolerance: float) -> Any:
     """Each run's sum of `Failure`s, in NumPy or jnp as the readings are."""
     loss, events, excess = readings.sums["loss"][:, -1], readings.sums["events"], readings.peaks["excess"]
-    return (
+    solved: Any = hindsight.solved
+    if hindsight.doubt is not None:
+        solved = solved & ~(hindsight.doubt > LARGEST_DOUBT * abs(loss - hindsight.loss[:, -1]))
+    status = (
         Failure.NOT_FINITE.value * ~((abs(loss) < np.inf) & (excess == excess))
         + Failure.OUTSIDE_DOMAIN.value * (excess > tolerance)
         + Failure.NEWTON_UNCONVERGED.value * ("unconverged" in events and events["unconverged"][:, -1] > 0)
         + Failure.COMPARATOR_UNSOLVED.value * ~solved
         + Failure.STATE_NAN.value * (sum(peak > 0 for peak in readings.peaks["nan"].values()) > 0)
     )
+    # Whatever else is wrong follows from such a loss.
+    out_of_range = readings.peaks["out_of_range"]
+    return status if out_of_range is None else status + out_of_range * (Failure.OUT_OF_RANGE.value - status)
 
 
 def _settled(regret: Any, rounding: Any, rules: _Rules, xp: Any) -> Any:

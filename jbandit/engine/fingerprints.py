@@ -1,8 +1,9 @@
 """Digests of all that a row computes with: its traced code, and the numbers that this code reads."""
 
+import contextlib
 import functools
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -12,14 +13,19 @@ import numpy as np
 from jbandit.core import compiling, jaxprs
 from jbandit.core.compiling import Traced
 from jbandit.core.describe import hashed
-from jbandit.core.streams import Address
-from jbandit.engine.processes import Process, Survey
+from jbandit.core.module import Tree
+from jbandit.core.streams import Address, Stream
+from jbandit.engine.processes import Process, Rounds, Survey, rounds_at
 from jbandit.engine.program import Program, Programs
 from jbandit.engine.rows import Arena, Row
-from jbandit.protocol import Draws, History, Round
+from jbandit.errors import InputError
+from jbandit.protocol import Draws, History, Learner, Round
 
 # Raise this when a change to the loop or the accounting moves results by more than rounding.
 _ENGINE_REVISION = 1
+# Users' code with one of these gets a revision of its own, since a change to their lane rules moved some results.
+_REVISED_PRIMITIVES = "cholesky", "dynamic_slice", "dynamic_update_slice", "gather", "scatter"
+_NOT_COUNTED = "['out_of_range']"  # it only names the cause of a failure
 
 
 class Fingerprint(NamedTuple):
@@ -65,6 +71,36 @@ class Fingerprints:
         return Fingerprint(code, hashed(numbers, self.of_array(arena.checkpoints), self.of_array(arena.rounds)))
 
 
+def environment_codes(rows: Sequence[Row]) -> list[str]:
+    """For each row, the version of JAX and a digest of its environment's code, if that is a user's and can be seen."""
+    found: dict[Hashable, str] = {}
+    for row in rows:
+        if (survey := row.arena.survey).signature not in found:
+            digest = _environment_digest(survey, row.learner) if compiling.holds_user_code(survey) else None
+            found[survey.signature] = f"{jax.__version__} {digest}" if digest else ""
+    return [found[row.arena.survey.signature] for row in rows]
+
+
+def _environment_digest(survey: Survey, learner: Learner) -> str | None:
+    """Of a first state and a round, with a play and a kind of feedback that do not depend on the learner."""
+    kind = survey.env.serves[0]
+
+    def played(survey: Survey, first: Rounds, rounds: Rounds, x: jax.Array) -> Tree:
+        state, round = survey.init(first), rounds[Stream.SCENE]
+        env = survey.env.given(state.instance) if state.instance else survey.env
+        scene, later = env.reveal(state.environment, round)
+        answer = env.answer(scene, x, kind, Round.at(Address(0, 0, 0, round.t), env.noise_draws(kind)))
+        watched = survey.comparator.observe(state.comparator, scene, round)
+        return state, env.context(scene), answer, env.reacted(later, x, round), watched
+
+    with compiling.precision("float64"):
+        rounds = jax.eval_shape(lambda t: rounds_at(survey, t, t, t), 0)
+        for dtype in float, int:
+            with contextlib.suppress(TypeError, InputError):  # it takes another form of play
+                return Traced(played, survey, rounds, rounds, np.zeros(learner.domain.shape, dtype)).digest()
+    return None
+
+
 def _read(process: Process, program: Program) -> tuple[str | None, dict[int, str]]:
     """The digest of a process's code, and the name of each leaf that it reads, by its place."""
     _, state, rounds = program.inputs
@@ -73,15 +109,24 @@ def _read(process: Process, program: Program) -> tuple[str | None, dict[int, str
         traces.append(_solver(process, program))
     leaves = _names(process)
     used: set[int] = set()
-    digests = [jaxprs.digest(traced.jaxpr, leaves + _names(others)) for traced, others in traces]
+    digests = [
+        jaxprs.digest(traced.jaxpr, leaves + _names(others), [_counts(name) for name in _names(traced.shapes)])
+        for traced, others in traces
+    ]
     if None in digests:
         return None, dict(enumerate(leaves))
     for traced, others in traces:
         labels = [frozenset([place]) for place in range(len(leaves))] + [frozenset[int]()] * len(_names(others))
         used.update(*jaxprs.sources(traced.jaxpr, labels))
-    outputs = _names(program.step.shapes)
-    code = hashed(digests, outputs, program.streams, _draws_code(), _ENGINE_REVISION)
+    outputs, revision = list(filter(_counts, _names(program.step.shapes))), _ENGINE_REVISION
+    if compiling.holds_user_code(process):
+        revision += any(name.startswith(_REVISED_PRIMITIVES) for name in jaxprs.primitives(program.step.jaxpr))
+    code = hashed(digests, outputs, program.streams, _draws_code(), revision)
     return code, {place: leaves[place] for place in used}
+
+
+def _counts(output: str) -> bool:
+    return not output.endswith(_NOT_COUNTED)
 
 
 def _solver(survey: Survey, program: Program) -> tuple[Traced[Any], History]:

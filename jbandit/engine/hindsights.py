@@ -100,7 +100,7 @@ class Hindsights:
             return solve(arena, None)
         file, began = self._file(arena, dtype, runs), time.perf_counter()
         if file and (stored := read_arrays(file)):
-            return Hindsight(stored.pop("loss"), stored, stored.pop("solved", None), stored.pop("realised", None))
+            return Hindsight(**{key: stored.pop(key) for key in Hindsight._fields if key in stored}, details=stored)
         snapshots = Snapshots(file.with_name(f"surveying-{file.name}")) if file else None
         played = self._job(arena, dtype).play(range(1), runs, self._seed, lambda rounds: self._heed(), snapshots)
         hindsight = solve(arena, played.log, runs=len(runs))

@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import pickle
 import random
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -17,13 +18,16 @@ from jax.extend.core import JaxprEqn
 from jbandit.core import compiling, jaxprs
 from jbandit.core.jaxprs import Jaxpr
 from jbandit.core.module import Module, is_built_in
+from jbandit.core.stack import signature
 from jbandit.core.streams import Stream
-from jbandit.engine.processes import Process
+from jbandit.engine.processes import Game, Process
 from jbandit.engine.program import Program, Programs, placed
 from jbandit.engine.rows import Row
 from jbandit.errors import InputError, concerning
+from jbandit.learners.wrappers.delayed import undelayed
 
 _DRAWING = {"random_bits", "random_gamma", "threefry2x32"}
+_GENERATORS = {np.random.Generator, np.random.RandomState, random.Random}
 _LEARNERS_SCOPES = {"init", "act", "update"}
 _CURE = "Draw with `jax.random` from `round.key`. For a first state that is random, write `init(self, round)`."
 
@@ -44,14 +48,22 @@ def inspect_rows(rows: Sequence[Row], programs: Programs) -> None:
             if (program.init.digest(), program.step.digest()) != (again.init.digest(), again.step.digest()):
                 raise _host_randomness()
             with _if_readable():
-                if _holds_own_code(row.learner):
-                    _require_own_keys(program)
-                    _require_separate_keys(program, row.game)
-                _require_no_wrapping(program, [(each.game, each.horizon) for each in own])
+                _inspect_round(program, [(each.game, each.horizon) for each in own])
+                if signature(undelayed(row.learner)) != signature(row.learner):  # a wait hides which round is meant
+                    prompt = [(each.arena.game(undelayed(each.learner), ()), each.horizon) for each in own]
+                    _inspect_round(programs.get(prompt[0][0], row.dtype), prompt)
         if row.arena.comparator.watches:
             with concerning(row.arena.env.title()), compiling.precision(row.survey_dtype), _if_readable():
                 surveys = [(each.arena.survey, each.horizon) for each in own]
                 _require_no_wrapping(programs.get(row.arena.survey, row.survey_dtype), surveys)
+
+
+def _inspect_round(program: Program, games: Sequence[tuple[Game, int]]) -> None:
+    """Each game comes with its horizon."""
+    if _holds_own_code(games[0][0].learner):
+        _require_own_keys(program)
+        _require_separate_keys(program, games[0][0])
+    _require_no_wrapping(program, games)
 
 
 @contextlib.contextmanager
@@ -62,11 +74,11 @@ def _if_readable() -> Iterator[None]:
         warnings.warn(f"Your code could not be checked on JAX {jax.__version__} ({error!r}).", stacklevel=2)
 
 
-def _holds_own_code(learner: Module) -> bool:
+def _holds_own_code(value: object) -> bool:
     """Whether a learner has a user's code, apart from any that comes with the problem."""
-    parts = [getattr(learner, key) for key in learner.parameters()]
-    own = (_holds_own_code(part) if isinstance(part, Module) else compiling.holds_user_code(part) for part in parts)
-    return not is_built_in(type(learner)) or any(own)
+    if isinstance(value, Module):
+        return not is_built_in(type(value)) or any(_holds_own_code(getattr(value, key)) for key in value.parameters())
+    return any(map(_holds_own_code, value)) if isinstance(value, tuple) else compiling.holds_user_code(value)
 
 
 # NumPy's and Python's generators run once, while the code is traced.
@@ -74,11 +86,11 @@ def _holds_own_code(learner: Module) -> bool:
 
 @contextlib.contextmanager
 def no_host_randomness(subject: Module) -> Iterator[None]:
-    """Refuse code that moves a generator: a global one, or one that the subject's functions can name."""
+    """Refuse code that moves a generator: any module's, or one that the subject's functions can name."""
     if not compiling.holds_user_code(subject):
         yield
         return
-    generators = list({id(each): each for each in _generators(subject)}.values())
+    generators = list({id(each): each for each in (*_generators(subject), *_generators_of_modules())}.values())
 
     def states() -> bytes:
         return pickle.dumps([np.random.get_state(), random.getstate(), generators])
@@ -94,6 +106,9 @@ def _generators(value: Any) -> Iterator[object]:
         methods = [each for cls in type(value).__mro__ if not is_built_in(cls) for each in vars(cls).values()]
         for each in (*vars(value).values(), *methods):
             yield from _generators(each)
+    elif isinstance(value, tuple | list):
+        for each in value:
+            yield from _generators(each)
     elif inspect.isfunction(value):
         named = [each for group in inspect.getclosurevars(value)[:2] for each in group.values()]
         yield from (each for each in [*named, *value.__globals__.values()] if _is_generator(each))
@@ -101,8 +116,15 @@ def _generators(value: Any) -> Iterator[object]:
         yield value
 
 
+def _generators_of_modules() -> Iterator[object]:
+    for module in list(sys.modules.values()):
+        values = list(getattr(module, "__dict__", {}).values())
+        if not _GENERATORS.isdisjoint(map(type, values)):
+            yield from filter(_is_generator, values)
+
+
 def _is_generator(value: object) -> bool:
-    return type(value) in (np.random.Generator, np.random.RandomState, random.Random)
+    return type(value) in _GENERATORS
 
 
 def _host_randomness() -> InputError:
@@ -128,10 +150,10 @@ def _require_own_keys(program: Program) -> None:
     def follow(jaxpr: Jaxpr, inputs: Sequence[bool], scope: str = "") -> list[bool]:
         def apply(equation: JaxprEqn, operands: list[bool]) -> list[bool]:
             where = scope or jaxprs.scope(equation) or "elsewhere"
+            if _is_draw(equation) and not any(operands):
+                shared.add(where)
             if (inner := jaxprs.called(equation)) is not None:
                 return follow(inner, operands, where)
-            if equation.primitive.name in _DRAWING and not any(operands):
-                shared.add(where)
             ends = [follow(body, reaching, where) for body, reaching in jaxprs.bodies(equation, operands)]
             if equation.primitive.name == "cond":
                 return list(map(any, zip(*ends, strict=True)))
@@ -146,7 +168,7 @@ def _require_own_keys(program: Program) -> None:
         later = follow(program.step.jaxpr, fixed + state + drawn)
         earlier, state = state, [old or new for old, new in zip(state, later, strict=False)]
     for method in sorted((shared | in_init) & _LEARNERS_SCOPES):
-        raise InputError(f"`{method}` draws from a fixed key, so every run would get the same values. {_CURE}")
+        raise InputError(f"`{method}` draws from a fixed key or run, so every run would get the same values. {_CURE}")
 
 
 def _require_separate_keys(program: Program, game: Process) -> None:
@@ -175,6 +197,12 @@ def _require_separate_keys(program: Program, game: Process) -> None:
             "`act` and `update` draw from the same key, so their draws are not independent. Use "
             "`jax.random.split(round.key)[0]` in one and `[1]` in the other. To use a draw again, put it in the memo."
         )
+
+
+def _is_draw(equation: JaxprEqn) -> bool:
+    """One of JAX's, or one of jbandit's that is not empty."""
+    is_cipher = equation.primitive.name == "jit" and equation.params["name"] == "threefry"
+    return equation.primitive.name in _DRAWING or (is_cipher and jaxprs.output_type(equation).size > 0)
 
 
 def _draws(equation: JaxprEqn) -> bool:

@@ -16,7 +16,7 @@ from jax import Array, lax
 from jax.extend.core import JaxprEqn, jaxpr_as_fun
 from jax.extend.random import threefry_prng_impl
 
-from jbandit.core.choice import once, pick
+from jbandit.core.choice import once, pick_exactly
 from jbandit.core.jaxprs import argument_shapes, is_key, is_threefry
 from jbandit.core.streams import threefry
 from jbandit.engine import machine
@@ -90,11 +90,15 @@ def _dynamic_slice(equation: JaxprEqn, varies: Sequence[bool]) -> Rewritten:
         return None
 
     def sliced(array: Array, *starts: Array) -> Array:
-        shared = [np.zeros((), start.dtype) if axis in axes else start for axis, start in enumerate(starts)]
-        array = lax.dynamic_slice(array, shared, [shape[axis] if axis in axes else n for axis, n in enumerate(sizes)])
+        window = [shape[axis] if axis in axes else n for axis, n in enumerate(sizes)]
+        shared = [
+            _clipped(np.zeros((), start.dtype) if n == m else start, 0, n - m)
+            for start, n, m in zip(starts, shape, window, strict=True)
+        ]
+        array = lax.dynamic_slice(array, shared, window, allow_negative_indices=False)
         for axis in axes:
-            place = once(jnp.clip(starts[axis], 0, shape[axis] - 1))
-            array = jnp.expand_dims(pick(jnp.moveaxis(array, axis, 0), place), axis)
+            place = once(_clipped(starts[axis], 0, shape[axis] - 1))
+            array = jnp.expand_dims(pick_exactly(jnp.moveaxis(array, axis, 0), place), axis)
         return array
 
     return sliced
@@ -107,9 +111,17 @@ def _dynamic_update_slice(equation: JaxprEqn, varies: Sequence[bool]) -> Rewritt
 
     def updated(array: Array, update: Array, *starts: Array) -> Array:
         axes = [axis for axis, n in enumerate(shape) if sizes[axis] < n]
-        return jnp.where(_at(shape, {axis: jnp.clip(starts[axis], 0, shape[axis] - 1) for axis in axes}), update, array)
+        return jnp.where(_at(shape, {axis: _clipped(starts[axis], 0, shape[axis] - 1) for axis in axes}), update, array)
 
     return updated
+
+
+def _clipped(index: Any, low: int, high: Any) -> Array:
+    """Indices of any type of whole number, from `low` to `high`, in a type that holds both."""
+    if index.dtype.itemsize >= 4 and index.dtype.kind == "u":
+        index = jnp.minimum(index, np.asarray(high, index.dtype))
+    index = index if index.dtype.itemsize >= 4 and index.dtype.kind == "i" else index.astype(jnp.int32)
+    return jnp.clip(index, low, np.asarray(high, index.dtype))
 
 
 def _at(shape: tuple[int, ...], places: dict[int, Array]) -> Array:
@@ -137,8 +149,8 @@ def _gather(equation: JaxprEqn, varies: Sequence[bool]) -> Rewritten:
         rows, lengths = jnp.moveaxis(array, axes, range(len(axes))).reshape(count, -1), np.take(shape, axes)
 
         def read(index: Array) -> Array:
-            inside = jnp.clip(index, 0, (lengths - 1).astype(index.dtype))
-            row = pick(rows, once(jnp.ravel_multi_index(tuple(inside), tuple(lengths), mode="clip")))
+            index, inside = _clipped(index, -1, lengths), _clipped(index, 0, lengths - 1)
+            row = pick_exactly(rows, once(jnp.ravel_multi_index(tuple(inside), tuple(lengths), mode="clip")))
             fills = params["mode"] == lax.GatherScatterMode.FILL_OR_DROP
             return (
                 jnp.where((inside == index).all(), row, jnp.asarray(params["fill_value"], row.dtype)) if fills else row
@@ -164,9 +176,9 @@ def _scatter(combine: Callable[[Array, Array], Array], equation: JaxprEqn, varie
 
     def scattered(array: Array, indices: Array, updates: Array) -> Array:
         updates = jnp.moveaxis(updates, numbers.update_window_dims, range(-len(sizes), 0)).reshape(writes, *window)
-        if equation.params["mode"] == lax.GatherScatterMode.CLIP:
-            indices = jnp.clip(indices, 0, (np.take(shape, axes) - 1).astype(indices.dtype))
-        for index, update in zip(indices.reshape(writes, -1), updates, strict=True):
+        beyond = int(equation.params["mode"] != lax.GatherScatterMode.CLIP)  # a write out there is dropped
+        for given, update in zip(indices.reshape(writes, -1), updates, strict=True):
+            index = _clipped(given, -beyond, np.take(shape, axes) - 1 + beyond)
             array = jnp.where(_at(shape, dict(zip(axes, index, strict=True))), combine(array, update), array)
         return array
 

@@ -130,12 +130,11 @@ class Loop:
 
     def _start(self, points: Stack, seed: Array, runs: Array, checkpoints: int) -> Progress:
         """The carry before round 1, and an empty log."""
-        zero, (later, readings) = jnp.zeros((), jnp.int32), self._step.shapes
+        zero, (_, readings) = jnp.zeros((), jnp.int32), self._step.shapes
         drawn = jax.tree.map(lambda block: block[0], self.draw(seed, runs, zero, 1))
 
         def one_run(leaves: list[Array], run: Array, own: Drawn) -> Carry:
-            state = self._init(leaves, rounds_of(self.streams, seed, run, zero, own))
-            return Carry.first(compiling.typed_like(later, state), readings)
+            return Carry.first(self._init(leaves, rounds_of(self.streams, seed, run, zero, own)), readings)
 
         carry = points.map(lambda leaves: jax.vmap(functools.partial(one_run, leaves), -1, -1)(runs, drawn))
         return Progress(

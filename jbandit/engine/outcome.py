@@ -15,6 +15,7 @@ class Failure(enum.IntFlag):
     NEWTON_UNCONVERGED = 4
     COMPARATOR_UNSOLVED = 8
     STATE_NAN = 16
+    OUT_OF_RANGE = 32
 
 
 class Moments(NamedTuple):

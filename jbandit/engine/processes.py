@@ -128,8 +128,7 @@ class Game(Process):
         answer = env.answer(scene, play, kind, rounds[Stream.NOISE])
         with jax.named_scope("update"):
             after = learner.update(state.learner, memo, answer.feedback, round)
-        if env.reacting:
-            env_state = env.react(env_state, queries[0], rounds[Stream.SCENE])
+        env_state = env.reacted(env_state, queries[0], rounds[Stream.SCENE])
 
         watched, readings = _watch(self.comparator, state.comparator, scene, rounds)
         events, last_play = learner.events(state.learner, round), None
@@ -139,7 +138,7 @@ class Game(Process):
         readings.sums.update(loss=answer.loss, realised=answer.realised, events=events, records={})
         readings.latest.update(records={name: jnp.asarray(each, float) for name, each in learner.details().items()})
         readings.peaks.update(excess=functools.reduce(jnp.maximum, map(learner.domain.excess, queries)))
-        readings.peaks.update(nan=self._rounds_left_if_nan(state, round.t))
+        readings.peaks.update(nan=self._rounds_left_if_nan(state, round.t), out_of_range=env.is_out_of_range(scene))
         step = Step(round.t, queries[0], answer.loss, answer.feedback, state.learner, context, scene, env, learner)
         for name, statistic in self.records:
             is_total = isinstance(statistic, Total)

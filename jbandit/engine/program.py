@@ -1,8 +1,8 @@
 """A process, traced once. Its loop, its checks and its fingerprint are all made from that trace."""
 
 import functools
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -10,11 +10,14 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jbandit.core import compiling
+from jbandit.core import compiling, states
 from jbandit.core.compiling import Traced
+from jbandit.core.module import Tree
 from jbandit.engine.loop import Carry, Loop, rounds_of
 from jbandit.engine.processes import Process, Readings, Rounds, State
 from jbandit.errors import InputError
+
+R = TypeVar("R")
 
 
 class Program:
@@ -23,23 +26,34 @@ class Program:
     def __init__(self, process: Process, dtype: str) -> None:
         leaves, structure = process.flat
         self.streams, self.dtype = process.draws(), dtype
+        built_in = not compiling.holds_user_code(process)
 
         def init(leaves: list[Array], rounds: Rounds) -> State:
-            return jax.tree.map(_strongly_typed, jax.tree.unflatten(structure, leaves).init(rounds))
+            return jax.tree.unflatten(structure, leaves).init(rounds)
 
         def step(leaves: list[Array], state: State, rounds: Rounds) -> tuple[State, Readings]:
-            return jax.tree.map(_strongly_typed, jax.tree.unflatten(structure, leaves).step(state, rounds))
+            return jax.tree.unflatten(structure, leaves).step(state, rounds)
+
+        def steady_init(leaves: list[Array], rounds: Rounds) -> State:
+            return states.steady(lambda state: step(leaves, state, rounds)[0], init(leaves, rounds))
+
+        def steady_step(leaves: list[Array], state: State, rounds: Rounds) -> tuple[State, Readings]:
+            later, readings = step(leaves, state, rounds)
+            return states.typed_like(state, later), readings
+
+        def traced(function: Callable[..., R], *args: Tree) -> Traced[R]:
+            return Traced(lambda *own: jax.tree.map(_strongly_typed, function(*own)), *args, built_in=built_in)
 
         with compiling.precision(dtype):
             shapes = [jax.ShapeDtypeStruct(np.shape(leaf), _type_of(leaf)) for leaf in leaves]
             rounds = jax.eval_shape(lambda: self.rounds(jnp.int32(0)))
-            self.init = Traced(init, shapes, rounds)
-            self.step = Traced(step, shapes, self.init.shapes, rounds)
-            later = self.step.shapes[0]
-            _require_same_shapes(self.init.shapes, later)
-            if _types(later) != _types(self.init.shapes):
-                self.step = Traced(step, shapes, later, rounds)
-            self.inputs = shapes, later, rounds  # those of `step`
+            self.init = traced(init, shapes, rounds)
+            self.step = traced(step, shapes, self.init.shapes, rounds)
+            states.require_same_shapes(self.init.shapes, self.step.shapes[0])
+            if states.types_of(self.init.shapes) != states.types_of(self.step.shapes[0]):
+                self.init = traced(steady_init, shapes, rounds)
+                self.step = traced(steady_step, shapes, self.init.shapes, rounds)
+            self.inputs = shapes, self.init.shapes, rounds  # those of `step`
         self.loop = Loop(self.streams, self.init, self.step)
 
     def rounds(self, t: Array, run: ArrayLike = 0) -> Rounds:
@@ -48,7 +62,13 @@ class Program:
         return rounds_of(self.streams, jnp.uint32(0), jnp.uint32(run), t, drawn)
 
     def first_state(self, leaves: list[Array]) -> State:
-        return compiling.typed_like(self.step.shapes[0], self.init(leaves, self.rounds(jnp.int32(0))))
+        return self.init(leaves, self.rounds(jnp.int32(0)))
+
+    def curve_sizes(self) -> dict[str, int]:
+        """How many numbers each of a game's curves has at a checkpoint."""
+        sums, latest, _ = self.step.shapes[1]
+        curves = {"regret": sums["loss"], "realised_regret": sums["realised"]} | sums["events"] | sums["records"]
+        return {name: each.size for name, each in (curves | latest["records"]).items() if each is not None}
 
     @functools.cached_property
     def sizes(self) -> tuple[int, int]:
@@ -99,18 +119,6 @@ def _type_of(leaf: Any) -> np.dtype:
 def _strongly_typed(leaf: ArrayLike) -> Array:
     array = jnp.asarray(leaf)
     return array.astype(array.dtype) if array.weak_type else array
-
-
-def _types(state: State) -> list[np.dtype]:
-    return [leaf.dtype for leaf in jax.tree.leaves(state)]
-
-
-def _require_same_shapes(first: State, later: State) -> None:
-    for before, after in zip(*jax.tree.map(lambda leaf: list(leaf.shape), (first, later)), strict=True):
-        if before != after:
-            raise InputError(
-                f"A state must keep its structure and shapes, but `init` gives {before} and a round gives {after}."
-            )
 
 
 def _require_one_loss(program: Program) -> None:

@@ -55,6 +55,7 @@ class Row:
     game: Game
     dtype: str
     survey_dtype: str = "float64"  # of the comparator's own pass over the scenes
+    given: Learner | None = None  # before it was tuned
 
     @property
     def horizon(self) -> int:

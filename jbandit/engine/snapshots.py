@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -26,7 +25,7 @@ class Snapshots:
         return time.monotonic() - self._last >= SECONDS_BETWEEN_SNAPSHOTS
 
     def save(self, played: int, seconds: float, progress: Progress) -> None:
-        leaves = {str(index): np.asarray(_raw(leaf)) for index, leaf in enumerate(jax.tree.leaves(progress))}
+        leaves = {str(index): _raw(leaf) for index, leaf in enumerate(jax.tree.leaves(progress))}
         with contextlib.suppress(OSError):  # on a full disk the piece can still finish
             write_arrays(self._path, {"played": played, "seconds": seconds, "layout": _layout(progress), **leaves})
         self._last = time.monotonic()
@@ -49,11 +48,14 @@ def _layout(progress: Progress) -> str:
     return str([jax.__version__, [(jax.tree_util.keystr(path), leaf.shape, str(leaf.dtype)) for path, leaf in leaves]])
 
 
-def _raw(leaf: Array) -> Array:
-    return jax.random.key_data(leaf) if is_key(leaf) else leaf
+def _raw(leaf: Array) -> np.ndarray:
+    """NumPy stores a type that it lacks, such as bfloat16, as its bits."""
+    array = np.asarray(jax.random.key_data(leaf) if is_key(leaf) else leaf)
+    return array if array.dtype.isbuiltin == 1 else array.view(f"u{array.itemsize}")
 
 
 def _like(fresh: Array, saved: np.ndarray) -> Array:
-    value = jax.random.wrap_key_data(jnp.asarray(saved), impl=jax.random.key_impl(fresh)) if is_key(fresh) else saved
+    if is_key(fresh):
+        return jax.random.wrap_key_data(jax.device_put(saved).copy(), impl=jax.random.key_impl(fresh))
     # The copy is JAX's own memory, which the next call may overwrite.
-    return jax.device_put(value).copy()
+    return jax.device_put(saved.view(fresh.dtype)).copy()

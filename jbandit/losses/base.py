@@ -10,7 +10,7 @@ from jax import Array
 from jbandit.core.module import Module, Tree
 from jbandit.domains import Domain
 from jbandit.solvers.linalg import dot, machine_epsilon, norm
-from jbandit.solvers.minimize import Minimum, Objective, generic_point, minimize
+from jbandit.solvers.minimize import Minimum, Objective, generic_point, local_size, minimize
 
 
 class Loss(Module):
@@ -57,7 +57,13 @@ class Loss(Module):
 
         start = generic_point(domain)
         size = self.size(scene, domain) + norm(jax.grad(extra)(start)) * domain.outer_radius
-        return minimize(Objective.of(first_order), domain, start, max(1e-11, 64 * machine_epsilon()) * size)
+
+        def tolerance(value: Array) -> Array:
+            if machine_epsilon() > 1e-11:  # float32 resolves no more
+                return 64 * machine_epsilon() * size
+            return jnp.minimum(1e-11 * size, 1e-8 * local_size(size, value, 1, domain.outer_radius))
+
+        return minimize(Objective.of(first_order), domain, start, tolerance)
 
 
 class SolvedLoss(Loss):

@@ -26,6 +26,7 @@ class Hindsight(NamedTuple):
     solved: Values | None = None  # [run]: whether a solver's certificate is good enough
     realised: Values | None = None  # as `loss`, with the noise that `Answer.realised` has
     convex: Values | None = None  # [run]: False if the losses were seen not to be, so that no certificate holds
+    doubt: Values | None = None  # [run]: a solver's gap, or 0 if it is negligible. It must be small beside the regret.
 
 
 class Comparator(Module):

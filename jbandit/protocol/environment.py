@@ -6,6 +6,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 from jax import Array
 
 from jbandit.core.module import Module, Tree, derived
+from jbandit.core.streams import Stream
+from jbandit.core.sweep import split_names
 from jbandit.errors import InputError
 from jbandit.protocol.comparator import Comparator
 from jbandit.protocol.instances import Drawn, Instances, as_drawn
@@ -30,22 +32,35 @@ class Environment(Module):
     """
 
     serves: ClassVar[tuple[Feedback, ...]]
-    reacting: ClassVar[bool] = False
+    reacting: ClassVar[bool] = False  # true of any class that writes `react`
     drawn_per_run: Instances | None = derived()  # set by a study, where each run draws some parameters
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        writer = next(each for each in cls.__mro__ if vars(each).keys() & {"react", "reacting"})
+        if "reacting" not in vars(writer):
+            cls.reacting = True
 
     def __post_init__(self) -> None:
         fields = self.parameters().items()
-        if priors := {key: prior for key, field in fields if (prior := as_drawn(field, getattr(self, key)))}:
-            self._set(**priors)  # a study checks and prepares examples of it
-        else:
+        self._set(**(priors := {key: prior for key, field in fields if (prior := as_drawn(field, getattr(self, key)))}))
+        if not (priors or self.drawn_parameters()):  # or else a study checks and prepares examples of it
             super().__post_init__()
 
     def drawn_parameters(self) -> dict[str, Drawn]:
-        return {key: value for key in self.parameters() if isinstance(value := getattr(self, key), Drawn)}
+        """By dotted name, with those of any environment inside it."""
+        found = {}
+        for key in self.parameters():
+            if isinstance(value := getattr(self, key), Drawn):
+                found[key] = value
+            elif isinstance(value, Environment):
+                found |= {f"{key}.{inner}": prior for inner, prior in value.drawn_parameters().items()}
+        return found
 
     def given(self, values: dict[str, Tree]) -> Self:
-        """The instance with these drawn values, which are traced."""
-        env = self.evolve(**values)
+        """The instance with these drawn values, which are traced, and are in the form that its constructor takes."""
+        own, inner = split_names(values)
+        env = self.evolve(**own, **{key: getattr(self, key).given(each) for key, each in inner.items()})
         return env.evolve(**env.prepare()) if self.drawn_per_run and self.drawn_per_run.prepares else env
 
     def covering(self, ranges: dict[str, tuple[Any, Any]]) -> Self | None:
@@ -119,8 +134,19 @@ class Environment(Module):
     def answer(self, scene: Tree, play: Tree, kind: Feedback, round: Round) -> Answer: ...
 
     def react(self, state: Tree, play: Array, round: Round) -> Tree:
-        """The state after seeing the scored play. Only `reacting` environments are asked."""
+        """The state after seeing the scored play. Its `round.key` is independent of the one that `reveal` had."""
         return state
+
+    def reacted(self, state: Tree, play: Array, round: Round) -> Tree:
+        """`react`, if it is written, for the round that `reveal` had."""
+        if not self.reacting:
+            return state
+        address = round.address and round.address._replace(stream=int(Stream.REACTION))
+        return self.react(state, play, round._replace(address=address))
+
+    def is_out_of_range(self, scene: Tree) -> Array | None:
+        """Whether a loss that must lie from 0 to 1 does not, where no check before the study could tell."""
+        return None
 
     def tolerates(self, epsilon: float) -> bool:
         """For your own environment: whether the scenes at this machine epsilon are float64's, up to rounding."""

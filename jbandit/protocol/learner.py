@@ -2,7 +2,6 @@
 
 import abc
 import inspect
-import operator
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -11,7 +10,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jbandit.core.module import Module, derived, has_grid, is_traced
+from jbandit.core.module import Module, derived, has_grid
 from jbandit.domains import Domain
 from jbandit.errors import InputError, MissingConstant, NoBound, TuningError
 from jbandit.protocol.problem import Problem
@@ -45,11 +44,11 @@ class Learner(Module, Generic[State, Memo]):
 
     @abc.abstractmethod
     def act(self, state: State, round: Round, /) -> tuple[Any, Memo]:
-        """This round's play, and a memo that `update` gets back."""
+        """This round's play, and a memo for `update`. A memo describes its round, and never carries state."""
 
     @abc.abstractmethod
     def update(self, state: State, memo: Memo, feedback: Any, round: Round, /) -> State:
-        """The state for the next round."""
+        """The state for the next round. Under `Delayed`, `state` has moved on since this round's `act`."""
 
     def draws(self) -> Draws:
         """The randomness that a round needs. By default it is `round.key`."""
@@ -114,7 +113,7 @@ class Learner(Module, Generic[State, Memo]):
         placed = self.evolve(problem=problem)
         try:
             placed.require(problem)
-            return placed.evolve(**placed._traceable_settings())
+            return placed.evolve(**placed.settings(problem))
         except TuningError as error:
             reason = error.reason
             # Learners inside it are named only if the user put them there.
@@ -126,6 +125,11 @@ class Learner(Module, Generic[State, Memo]):
             )
         except OverflowError:
             told = reason = "its tuning overflows. Bring the losses and parameters nearer to 1."
+        except jax.errors.TracerBoolConversionError:
+            told = reason = (
+                "its tuning asks whether a traced parameter is true, as `self.eta or default` does. Write "
+                "`default if self.eta is None else self.eta`, or use `jnp.where`."
+            )
         except jax.errors.ConcretizationTypeError:
             told = reason = "its tuning needs the value of a traced parameter. Set the others too, or make it a number."
         except InputError as error:
@@ -151,28 +155,3 @@ class Learner(Module, Generic[State, Memo]):
             raise NoBound(f"its theorem does not cover noise with {'heavy tails' if tail > 2 else 'no variance'}")
         rounds = np.asarray(rounds, float)
         return np.broadcast_to(self.bound(rounds) if risk is None else self.tail_bound(rounds, risk), rounds.shape)
-
-    def _traceable_settings(self) -> Settings:
-        """`settings`, in which `self.eta or default` also works for a traced eta."""
-        try:
-            return self.settings(self.problem)
-        except jax.errors.TracerBoolConversionError:
-            given = self.evolve(**{key: _Given(value) for key, value in vars(self).items() if is_traced(value)})
-            return jax.tree.map(_plain, given.settings(self.problem))
-
-
-class _Given:
-    """A traced number that counts as true."""
-
-    def __init__(self, value: Array) -> None:
-        self.value = value
-
-
-def _plain(value: Any) -> Any:
-    return value.value if isinstance(value, _Given) else value
-
-
-for _name in "add", "sub", "mul", "truediv", "pow":
-    _operate = getattr(operator, _name)
-    setattr(_Given, f"__{_name}__", lambda own, other, operate=_operate: operate(own.value, _plain(other)))
-    setattr(_Given, f"__r{_name}__", lambda own, other, operate=_operate: operate(other, own.value))

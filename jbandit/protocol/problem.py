@@ -53,7 +53,7 @@ class Prior(NamedTuple):
 class Hints(NamedTuple):
     """What only some learners ask of a problem, for tuning and bounds. Compiled code never sees it."""
 
-    noise_shared: bool = False  # a round's two values get the same noise
+    noise_shared: bool = False  # all of a round's points get the same noise
     noise_tail: float | None = None  # the degrees of freedom, if the noise is Student's t
     no_bounds: str = ""  # why no theorem's bound is to be drawn
     noise_gain: float = 1.0  # the noise on a gradient coordinate is this many times `noise`
@@ -71,6 +71,7 @@ class Hints(NamedTuple):
     # From wrappers.
     estimated: bool = False  # gradients are estimates from loss values, and G bounds those
     local_norm: float | None = None  # bounds such estimates in the dual norm of the learner's own ellipsoid
+    late: bool = False  # a state may move on between a round's `act` and its `update`
     whole: "Problem | None" = None  # the problem of which this is one epoch
     longest: int = 0  # of several epochs that must share shapes
 
@@ -98,9 +99,8 @@ class Problem(Module):
 
     def of_gradients(self, constants: dict[str, float]) -> Self:
         """The problem of a learner that a wrapper feeds. Of the losses it knows only these `constants`."""
-        own = self.hints
-        kept = Hints(**{key: getattr(own, key) for key in ("noise_tail", "noise_gain", "path", "whole", "longest")})
-        return self.evolve(constants=constants, hints=kept)
+        kept = "noise_tail", "noise_gain", "path", "late", "whole", "longest"
+        return self.evolve(constants=constants, hints=Hints(**{key: getattr(self.hints, key) for key in kept}))
 
     @property
     def capacity(self) -> int:
@@ -160,7 +160,7 @@ class Problem(Module):
         return math.hypot(G, noise * math.sqrt(cast(Domain, self.domain).degrees)) if noise else G
 
     def difference_noise(self) -> float:
-        """The deviation of the noise that does not cancel between a round's two values."""
+        """The deviation of the noise that does not cancel between a round's values."""
         return 0.0 if self.hints.noise_shared else self.noise
 
     def largest_gap(self) -> float:

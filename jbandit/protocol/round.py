@@ -80,6 +80,12 @@ class Round(NamedTuple):
             return Round(0 * self.t, context=self.context)
         return Round.at(self.address._replace(t=-self.address.t), draws)._replace(t=0 * self.t, context=self.context)
 
+    def following(self) -> "Round":
+        """The next round's number and draws on demand, for work that `update` does ahead of it."""
+        return Round(
+            self.t + 1, address=self.address and self.address._replace(t=self.address.t + 1), before=self.before
+        )
+
     @property
     def overall(self) -> Array:
         """The round's number in the whole run. Inside a wrapper that restarts, `t` counts within the epoch."""

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.linalg import solve_triangular
 
-from jbandit.core.choice import once, pick
+from jbandit.core.choice import once, pick_exactly
 
 LARGEST_UNROLLED = 8
 _PANELS = 3
@@ -45,7 +45,7 @@ def orthogonal_to(direction: Array, u: Array) -> Array:
 
 
 def cholesky_by_columns(matrix: Array) -> Array:
-    """`lax.linalg.cholesky` as a loop, which vectorises across runs. It is NaN from the first column that fails."""
+    """`lax.linalg.cholesky` as a loop, which vectorises across runs. If it fails, all of it is NaN."""
     size = len(matrix)
 
     def with_column(first: int, stop: int, j: Array, lower: Array) -> Array:
@@ -59,7 +59,8 @@ def cholesky_by_columns(matrix: Array) -> Array:
     for first in range(0, size, width):  # each panel reads only the part of L that it needs
         stop = min(first + width, size)
         lower = lax.fori_loop(first, stop, functools.partial(with_column, first, stop), lower)
-    return lower
+    # NaN in any column reaches the last.
+    return jnp.where(jnp.isnan(lower[-1, -1]) & jnp.tri(size, dtype=bool), jnp.nan, lower)
 
 
 def lu_by_columns(matrix: Array) -> tuple[Array, Array, Array]:
@@ -72,7 +73,7 @@ def lu_by_columns(matrix: Array) -> tuple[Array, Array, Array]:
 
         def swapped(rows: Array) -> Array:
             place = index.reshape(-1, *[1] * (rows.ndim - 1))
-            return jnp.where(place == j, pick(rows, pivot), jnp.where(place == pivot, _entry(rows, j), rows))
+            return jnp.where(place == j, pick_exactly(rows, pivot), jnp.where(place == pivot, _entry(rows, j), rows))
 
         factors = once(swapped(factors))
         row, column, below = _entry(factors, j), _entry(factors.T, j), (index > j)[:, None]

@@ -12,6 +12,8 @@ from jbandit.core.module import Scalar, Values
 from jbandit.solvers.linalg import dot, machine_epsilon, norm, unit
 
 LARGEST_GAP = 1e-6  # that a comparator may have, as a share of how far the total loss can move over the domain
+LARGEST_DOUBT = 1e-3  # that a gap which is not negligible may be, as a share of the regret
+_NEGLIGIBLE_GAP = 1e-6  # as a share of `local_size`
 _MOST_NEWTON_STEPS = 30
 _MOST_REJECTED_STEPS = 10
 _LEAST_GAIN = 0.5  # a guessed Hessian is kept while each step cuts the gap to this share
@@ -45,6 +47,7 @@ class Minimum(NamedTuple):
 
 
 FirstOrder = Callable[[Array], tuple[Array, Array]]  # a convex function's value and a subgradient
+Tolerance = Callable[[Array], Array]  # the gap to reach, at a point of some value
 
 
 class Objective(NamedTuple):
@@ -81,28 +84,38 @@ class _Cuts(NamedTuple):
     steps: int
 
 
+def local_size(size: Scalar, value: Scalar, rounds: Scalar, radius: Scalar = 1.0) -> Array:
+    """The scale of some rounds' losses near a point of this `value`. Within a huge `radius` it is far below `size`."""
+    return jnp.minimum(size, jnp.minimum(rounds, size / radius) + 0.01 * jnp.abs(value))
+
+
+def doubt_of(gap: Array, local: Array) -> Array:
+    """The gap, or 0 if it could not matter beside losses of this `local_size`."""
+    return jnp.where(gap <= _NEGLIGIBLE_GAP * local, 0, gap)
+
+
 def generic_point(domain: ConvexSet) -> Array:
     """An interior point on which no kink is likely to lie, unlike the centre."""
     direction = unit(jnp.sin(jnp.arange(1.0, domain.degrees + 1)))
     return jnp.asarray(domain.center) + 0.1 * domain.inner_radius * domain.embed(direction)
 
 
-def minimize(objective: Objective, domain: ConvexSet, start: Array, tolerance: Array) -> Minimum:
+def minimize(objective: Objective, domain: ConvexSet, start: Array, tolerance: Tolerance) -> Minimum:
     """Projected Newton steps, then the ellipsoid method if a kink has kept the gap above `tolerance`."""
     return minimize_near(objective, domain, start, tolerance, None)[0]
 
 
 def minimize_near(
-    objective: Objective, domain: ConvexSet, start: Array, tolerance: Array, guess: Array | None
+    objective: Objective, domain: ConvexSet, start: Array, tolerance: Tolerance, guess: Array | None
 ) -> tuple[Minimum, Array]:
     """As `minimize`, from a guess at the Hessian, which it mends and returns. The true one serves where that stalls."""
     end = _projected_newton(objective, domain, start, tolerance, guess)
-    solved = end.best.gap <= tolerance
+    solved = end.best.gap <= tolerance(end.best.value)
     return lax.cond(solved, lambda: end.best, lambda: _ellipsoids(objective, domain, end.best, tolerance)), end.hessian
 
 
 def _projected_newton(
-    objective: Objective, domain: ConvexSet, start: Array, tolerance: Array, guess: Array | None
+    objective: Objective, domain: ConvexSet, start: Array, tolerance: Tolerance, guess: Array | None
 ) -> _Descent:
     """Levenberg–Marquardt steps. By convexity, the best linear descent within the domain bounds the gap."""
     identity = jnp.eye(start.shape[0])
@@ -122,7 +135,7 @@ def _projected_newton(
         ridge = s.damping * norm(s.gradient) / domain.outer_radius + 1e3 * machine_epsilon() * jnp.trace(hessian)
         trial, slope = visit(domain.minimize_quadratic(hessian + ridge * identity, s.gradient, s.best.x))
         # Near the minimum the value stops resolving progress, but the gap still does.
-        level = (trial.value <= s.best.value + 0.01 * tolerance) & (trial.gap < s.best.gap)
+        level = (trial.value <= s.best.value + 0.01 * tolerance(s.best.value)) & (trial.gap < s.best.gap)
         better = ((trial.value < s.best.value) | level) & jnp.isfinite(trial.gap)
         best, gradient = jax.tree.map(
             lambda new, old: jnp.where(better, new, old), (trial, slope), (s.best, s.gradient)
@@ -134,7 +147,7 @@ def _projected_newton(
 
     def unfinished(s: _Descent) -> Array:
         most_steps = _MOST_NEWTON_STEPS * (1 if guess is None else 2)
-        return (s.best.gap > tolerance) & (s.steps < most_steps) & (s.rejected < _MOST_REJECTED_STEPS)
+        return (s.best.gap > tolerance(s.best.value)) & (s.steps < most_steps) & (s.rejected < _MOST_REJECTED_STEPS)
 
     hessian = 0 * identity if guess is None else guess
     return lax.while_loop(unfinished, step, _Descent(*visit(start), hessian, ~(jnp.trace(hessian) > 0), 1e-3, 0, 0))
@@ -147,7 +160,7 @@ def _secant_update(hessian: Array, move: Array, change: Array) -> Array:
     return jnp.where((dot(move, change) > 0) & jnp.isfinite(mended).all(), mended, hessian)
 
 
-def _ellipsoids(objective: Objective, domain: ConvexSet, known: Minimum, tolerance: Array) -> Minimum:
+def _ellipsoids(objective: Objective, domain: ConvexSet, known: Minimum, tolerance: Tolerance) -> Minimum:
     """Central cuts. The minimum stays inside center + axes @ (unit ball), which bounds it from below."""
     d = domain.degrees
     growth, squeeze = (d / math.sqrt(d * d - 1), math.sqrt((d - 1) / (d + 1))) if d > 1 else (1.0, 0.5)
@@ -169,7 +182,7 @@ def _ellipsoids(objective: Objective, domain: ConvexSet, known: Minimum, toleran
         return _Cuts(center, axes, x, value, lower, steps + 1)
 
     def unfinished(s: _Cuts) -> Array:
-        return (s.value - s.lower > tolerance) & (s.steps < 60 * d * (d + 1))
+        return (s.value - s.lower > tolerance(s.value)) & (s.steps < 100 * d * (d + 1))
 
     center = generic_point(domain)
     axes = 1.1 * domain.outer_radius * domain.basis()

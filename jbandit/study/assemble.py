@@ -12,6 +12,7 @@ from jbandit.analysis.outline import is_planar, outline
 from jbandit.analysis.result import Result
 from jbandit.analysis.storage import FORMAT_VERSION
 from jbandit.core.build import build
+from jbandit.engine.fingerprints import environment_codes
 from jbandit.engine.outcome import Outcome
 from jbandit.engine.program import Programs
 from jbandit.engine.rows import Row
@@ -35,6 +36,7 @@ _OF_ROWS = {
     "study_seed",
     "domain_outline",
     "data_found",
+    "environment_code",
     "comparator",
     "precision",
     "settings",
@@ -68,6 +70,7 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
         "worst_regret": ("row", list(map(_worst_regret, rows))),
         "feedback": ("row", texts([row.learner.feedback.name for row in rows])),
         "data_found": ("row", texts([about[row.arena][0] for row in rows])),
+        "environment_code": ("row", texts(environment_codes(rows))),
         "remarks": ("row", texts([theory.remarks for theory in theories])),
         "no_bound_because": ("row", texts([theory.no_bound_because for theory in theories])),
         "first_nan": ("row", texts([outcome.first_nan for outcome in outcomes])),

@@ -18,7 +18,6 @@ from jbandit.engine import machine, remote
 from jbandit.engine.inspection import inspect_rows
 from jbandit.engine.jobs import Piece
 from jbandit.engine.outcome import Outcome, Outcomes
-from jbandit.engine.program import Programs
 from jbandit.engine.rows import Row
 from jbandit.engine.runner import Runner, in_order
 from jbandit.errors import InputError, Terminated, unknown
@@ -34,6 +33,7 @@ from jbandit.study.resume import matched
 from jbandit.study.theory import theory_of
 
 Labels = str | Sequence[str]
+_MOST_SHARDS = 100_000
 
 
 def execute(
@@ -57,7 +57,7 @@ def execute_shard(
 ) -> Result | None:
     """Play one of N parts. Whichever shard finds all pieces on disk gives the result."""
     is_pair = isinstance(shard, tuple | list) and len(shard) == 2
-    count = checks.checked("shard's N", checks.count, shard[1]) if is_pair else 0
+    count = checks.checked("shard's N", checks.integer(1, _MOST_SHARDS), shard[1]) if is_pair else 0
     if not is_pair or shard[0] not in range(1, count + 1):
         raise InputError(f"shard must be (I, N) with I from 1 to N, not {shard}.")
     if not study.runs:
@@ -85,7 +85,7 @@ class _Execution:
         self._study, self._progress, self._shard = study, progress, shard
         # A pool that forks is on this machine, whose cores the threads of a local study use just as well.
         self._executor = None if executor is None or remote.forks(executor) else executor
-        self._folder, programs = None if out is None else Folder(out), Programs()
+        self._folder, programs = None if out is None else Folder(out), study.programs
         self._runner = Runner({}, study.seed, study.runs, self._folder.states if self._folder else None, programs)
         inspect_rows(study.rows, programs)
         require_free_names(study.rows, programs)

@@ -15,6 +15,7 @@ from jbandit.core.module import Grid
 from jbandit.core.sweep import count_points, expand
 from jbandit.engine import machine
 from jbandit.engine.inspection import no_host_randomness
+from jbandit.engine.program import Programs
 from jbandit.engine.records import Records, as_records
 from jbandit.engine.rows import Arena, Row
 from jbandit.errors import InputError, concerning, unknown
@@ -40,7 +41,8 @@ class Plan(NamedTuple):
     scaling: str | None
     curves: int | None
     kept_runs: int  # how many runs keep their whole curves, if there are that many
-    tail_risk: float | None = None
+    tail_risk: float | None
+    programs: Programs
 
 
 def plan(
@@ -68,8 +70,7 @@ def plan(
     envs = named_envs(env)
     pairs, horizons, records = label_pairs(learners), _horizons(horizon), as_records(record)
     count = sum(count_points(learner) for _, learner in pairs) * sum(count_points(e) for _, e in envs) * len(horizons)
-    if count > _MOST_ROWS:
-        raise InputError(f"The grids make {count:,} rows, and the limit is {_MOST_ROWS:,}. Use smaller grids.")
+    require_few_rows(count)
 
     unlabelled = [learner for label, learner in pairs if label is None]
     labelled = [(label or default_label(learner, unlabelled), learner) for label, learner in pairs]
@@ -92,7 +93,9 @@ def plan(
         _require_swept(scaling, rows)
     elif len(horizons) > 1:
         scaling = "horizon"
-    return Plan(rows, range(seeds), seed, precision, scaling, curves, _kept_runs(rows, seeds, curves), tail_risk)
+    programs = Programs()
+    kept_runs = _kept_runs(rows, seeds, curves, programs)
+    return Plan(rows, range(seeds), seed, precision, scaling, curves, kept_runs, tail_risk, programs)
 
 
 STUDY_KEYS = [key for key, each in inspect.signature(plan).parameters.items() if each.kind is each.KEYWORD_ONLY]
@@ -143,8 +146,8 @@ def row_of(
         require_float64_suffices(tuned)
     swept, game = coordinates_of(values), arena.game(tuned, records)
     if precision == "float64" or (precision == "auto" and not float32_is_safe(game)):
-        return Row(label, swept, arena, game, "float64")
-    return Row(label, swept, arena, game, "float32", survey_dtype(arena.env, "float32"))
+        return Row(label, swept, arena, game, "float64", given=learner)
+    return Row(label, swept, arena, game, "float32", survey_dtype(arena.env, "float32"), learner)
 
 
 def lean(row: Row, statistic: str) -> Row:
@@ -184,20 +187,34 @@ def most_seeds(rows: list[Row]) -> int:
     return max(machine.host_memory() // (6 * _BYTES_A_RUN * len(rows)), 2)
 
 
-def _kept_runs(rows: list[Row], seeds: int, curves: int | None) -> int:
+def _kept_runs(rows: list[Row], seeds: int, curves: int | None, programs: Programs) -> int:
     """How many runs keep their whole curves. A study whose result cannot fit in memory is refused."""
-    checkpoints = max(len(row.arena.checkpoints) for row in rows)
-    play_size = max(int(np.prod(row.learner.domain.shape)) for row in rows)
-    curve_bytes = 8 * len(rows) * checkpoints * (1 + len(rows[0].records) * play_size)
+    checkpoints, sizes = max(len(row.arena.checkpoints) for row in rows), Counter[str]()
+    for row in {(row.game.signature, row.dtype): row for row in rows}.values():
+        with concerning(row.label):
+            sizes |= Counter(programs.get(row.game, row.dtype).curve_sizes())
+    curve_bytes = 8 * len(rows) * checkpoints * sizes.total()
     if curves is None:
         curves = min(_MOST_KEPT_RUNS, max(_KEPT_BYTES // curve_bytes, 1))
     kept = checks.checked("curves", checks.integer(0), curves)
-    # Assembling the result holds about three copies.
-    needed = 3 * (_BYTES_A_RUN * len(rows) * seeds + (min(kept, seeds) + 4) * curve_bytes)
-    if needed > machine.host_memory():
-        raise InputError(
-            f"The result of {len(rows):,} rows by {seeds:,} seeds, with {checkpoints:,} checkpoints, needs about "
-            f"{needed / 2**30:,.0f} GB of memory, and this process may use {machine.host_memory() / 2**30:.0f} GB. "
-            "Lower seeds, checkpoints or curves, or use smaller grids."
-        )
+    run_bytes = _BYTES_A_RUN + 8 * (sum(size == 1 for size in sizes.values()) - 1)
+    require_memory(
+        run_bytes * len(rows) * seeds + (min(kept, seeds) + 4) * curve_bytes,
+        f"The result of {len(rows):,} rows by {seeds:,} seeds, with {checkpoints:,} checkpoints,",
+        "Lower seeds, checkpoints or curves, record less, or use smaller grids.",
+    )
     return kept
+
+
+def require_memory(size: int, subject: str, cure: str) -> None:
+    """Refuse to make something of this many bytes that would not fit. Assembling it holds about three copies."""
+    if 3 * size > machine.host_memory():
+        raise InputError(
+            f"{subject} needs about {3 * size / 2**30:,.0f} GB of memory, and this process may use "
+            f"{machine.host_memory() / 2**30:.0f} GB. {cure}"
+        )
+
+
+def require_few_rows(count: int) -> None:
+    if count > _MOST_ROWS:
+        raise InputError(f"The grids make {count:,} rows, and the limit is {_MOST_ROWS:,}. Use smaller grids.")

@@ -1,6 +1,7 @@
 """Which of a folder's rows are those of a study, so that their pieces can be used."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from jbandit.core.describe import hashed
 from jbandit.engine.jobs import piece_name
 from jbandit.engine.rows import Row
 from jbandit.study.folder import Folder
-from jbandit.study.identity import Identity, changes, proofs
+from jbandit.study.identity import Identity, changes, near_values, proofs
 from jbandit.study.manifest import Manifest
 from jbandit.study.plan import Plan
 
@@ -30,17 +31,21 @@ def matched(
     replay: Replay,
 ) -> tuple[list[str], Manifest]:
     """Each row's key, and a manifest of these rows with no jobs yet. A study that would lose work is refused."""
-    known: dict[str, str] = {}
+    known: dict[str, list[tuple[str, Identity]]] = defaultdict(list)
+
+    def key_of(identity: Identity) -> str | None:
+        alike = (each for proof in proofs(identity) for each in known[proof])
+        return next((key for key, other in alike if not near_values(other, identity)), None)
+
     retired, adopted = list(old.retired) if old else [], {}
     if old is not None:
         _require_same_runs(folder, old, study)
-        known = {proof: key for key, row in old.rows.items() for proof in proofs(row["identity"], stored=True)}
+        for key, row in old.rows.items():
+            for proof in proofs(row["identity"], stored=True):
+                known[proof].append((key, row["identity"]))
         if old.format_version == 1:
             adopted = _of_format_1(folder, old, study, identities, replay)
-    keys = [
-        adopted.get(index) or next((known[proof] for proof in proofs(identity) if proof in known), None)
-        for index, identity in enumerate(identities)
-    ]
+    keys = [adopted.get(index) or key_of(identity) for index, identity in enumerate(identities)]
     new = [(row.label, own) for row, own, key in zip(study.rows, identities, keys, strict=True) if key is None]
     found = set(keys)
     for key, stored in old.rows.items() if old else ():
@@ -49,8 +54,14 @@ def matched(
                 _require_unchanged(folder, stored["label"], stored["identity"], new)
             retired.append(key)
 
-    fresh = (hashed(proofs(own)[:1] or uuid.uuid4().hex, study.seed, retired) for _, own in new)
-    named = [key or next(fresh) for key in keys]
+    def fresh_key(own: Identity) -> str:
+        """Rows that compute the same share one."""
+        key = key_of(own) or hashed(proofs(own)[:1] or uuid.uuid4().hex, own["given"], study.seed, retired)
+        for proof in proofs(own)[:1]:
+            known[proof].append((key, own))
+        return key
+
+    named = [key or fresh_key(own) for key, own in zip(keys, identities, strict=True)]
     rows = {
         key: {"label": row.label, "identity": own} for key, row, own in zip(named, study.rows, identities, strict=True)
     }
@@ -67,7 +78,7 @@ def _require_same_runs(folder: Folder, old: Manifest, study: Plan) -> None:
 
 def _require_unchanged(folder: Folder, label: str, identity: Identity, new: Sequence[tuple[str, Identity]]) -> None:
     """A stored row that the study lacks may only be one whose code is hidden, which is played again each time."""
-    rivals = [changes(identity, own) for other, own in new if other == label]
+    rivals = [changes(identity, own) or near_values(identity, own) for other, own in new if other == label]
     if [] in rivals and not proofs(identity):
         return
     reason = f"has a row of {label!r} that this one lacks, at horizon {identity['horizon']}: {identity['learner']}"

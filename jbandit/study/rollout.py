@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 
 from jbandit.core import checks, compiling, jaxprs
 from jbandit.core.module import has_grid, is_traced
+from jbandit.core.states import steady, typed_like
 from jbandit.engine.accounting import status_of
 from jbandit.engine.loop import Carry
 from jbandit.engine.processes import Game, Readings, rounds_at
@@ -76,11 +77,12 @@ def _played(game: Game, horizon: int, tolerance: float, seed: Array, run: Array)
 
     def step(carry: Carry, t: Array) -> tuple[Carry, dict[str, Array]]:
         state, readings = game.step(carry.state, rounds(t))
-        return carry.after(state, readings), readings.latest
+        return carry.after(typed_like(carry.state, state), readings), readings.latest
 
-    first = jax.tree.map(jnp.asarray, game.init(rounds(jnp.zeros((), int))))
-    later, shapes = jax.eval_shape(game.step, first, rounds(jnp.ones((), int)))
-    carry, latest = lax.scan(step, Carry.first(compiling.typed_like(later, first), shapes), jnp.arange(1, horizon + 1))
+    example = rounds(jnp.ones((), int))
+    first = steady(lambda state: game.step(state, example)[0], game.init(rounds(jnp.zeros((), int))))
+    shapes = jax.eval_shape(game.step, first, example)[1]
+    carry, latest = lax.scan(step, Carry.first(first, shapes), jnp.arange(1, horizon + 1))
 
     sums = jax.tree.map(lambda total, error: (total - error)[None, None], carry.tally.sums, carry.tally.errors)
     assert game.comparator is not None
@@ -88,14 +90,16 @@ def _played(game: Game, horizon: int, tolerance: float, seed: Array, run: Array)
     hindsight = game.comparator.solve(History(jnp.array([horizon]), sums["comparator"], scenes))
     verdicts = [each for each in (hindsight.solved, hindsight.convex) if each is not None and jax.enable_x64.value]
     solved = jnp.all(jnp.array([jnp.isfinite(hindsight.loss[0]), *verdicts]))
-    status = jnp.reshape(status_of(Readings(sums, {}, carry.peaks), solved, tolerance), ())
+    hindsight = hindsight._replace(solved=solved)
+    status = jnp.reshape(status_of(Readings(sums, {}, carry.peaks), hindsight, tolerance), ())
     loss, records = jnp.where(status == 0, sums["loss"][0, 0], jnp.nan), latest["records"]
     return Rollout(loss, loss - hindsight.loss[0, 0], records["play"], records["round_loss"], status)
 
 
 def _differentiable(function: Callable[..., R], *args: Array) -> R:
     """`function(*args)`. Reverse mode cannot pass a solver's `while` loop, so it then gets forward mode's Jacobian."""
-    converted, traced = jax.closure_convert(function, *args)
+    with compiling.afresh():
+        converted, traced = jax.closure_convert(function, *args)
     if not traced:
         return converted(*args)
     if not jaxprs.has_loops(jax.make_jaxpr(converted)(*args, *traced)):

@@ -11,11 +11,11 @@ from jbandit.comparators.nothing import NoComparator
 from jbandit.core import compiling
 from jbandit.core.module import Module, is_built_in
 from jbandit.core.streams import Address, Stream
-from jbandit.core.sweep import with_values
+from jbandit.core.sweep import split_names, with_values
 from jbandit.envs.audit.scenes import LOWER_BOUNDS
 from jbandit.errors import InputError, concerning
 from jbandit.protocol import Comparator, Environment, Problem
-from jbandit.protocol.instances import Instances
+from jbandit.protocol.instances import Drawn, Instances
 
 _EXAMPLES, _COMPARED, _AUDITED = 64, 8, 3
 _ESTIMATED = (
@@ -36,7 +36,7 @@ def staged(env: Environment, horizon: int | None, regret: str, *, audit: bool = 
             return _with_instances(env, Instances(priors), horizon, regret, audit=audit)
     rounds = horizon_for(env, horizon)
     env = env.for_horizon(rounds)
-    problem = env.problem(rounds, tuned_for)
+    problem = env.problem(rounds, tuned_for).evolve(reacting=env.reacting)
     if regret == "none":
         return _without_comparator(env, problem)
     if audit:
@@ -60,7 +60,8 @@ def _without_comparator(env: Environment, problem: Problem) -> Stage:
 def _with_instances(env: Environment, instances: Instances, horizon: int | None, regret: str, *, audit: bool) -> Stage:
     """Learners know only what holds for every instance, and the comparator only what it sees in the scenes."""
     with compiling.precision("float64"):
-        examples = [with_values(env, values) for values in _sampled(instances)]  # which checks each
+        sampled = _sampled(instances)
+        examples = [with_values(env, values) for values in sampled]  # which checks each
     rounds = horizon_for(examples[0], horizon)
     examples = [each.for_horizon(rounds) for each in examples]
     boxes = {key: (each.low, each.high) for key, each in instances.priors.items()}
@@ -71,7 +72,7 @@ def _with_instances(env: Environment, instances: Instances, horizon: int | None,
     problem = _widest("", problems + ([cover.problem(rounds, problems[0].regret)] if cover else []))
     if not cover and not all(_are_equal(each.premises(), problem.premises()) for each in problems):
         problem = problem.hinting(no_bounds=_ESTIMATED)
-    playable = _playable(examples[:_COMPARED], instances)
+    playable = _playable(examples[:_COMPARED], sampled[:_COMPARED], instances)
     if regret == "none":
         return _without_comparator(playable, problem)
     for each, own in zip(examples[: _AUDITED * audit], problems, strict=False):
@@ -98,23 +99,29 @@ def _for_runs(instances: Instances, runs: jax.Array) -> dict[str, jax.Array]:
     return jax.vmap(lambda run: instances.at(Address(np.uint32(2**32 - 1), int(Stream.SCENE), run, 0)))(runs)  # type: ignore[arg-type]
 
 
-def _playable(examples: Sequence[Environment], instances: Instances) -> Environment:
+def _playable(examples: Sequence[Environment], values: Sequence[dict[str, Any]], instances: Instances) -> Environment:
     """An example that turns into any other instance when `given` its values, as compiled code must do."""
-    first, values = examples[0], [{key: getattr(each, key) for key in instances.priors} for each in examples]
-    for prepares in [False] if is_built_in(type(first).prepare) else [True, False]:
-        env = first.evolve(drawn_per_run=instances.evolve(prepares=prepares))
+    for prepares in True, False:
+        wanted = [_drawing(each, instances.priors, prepares=prepares) for each in examples]
+        env = wanted[0]
         try:
             with compiling.precision("float64"):
                 compiling.Traced(lambda own, env=env: jax.tree.leaves(env.given(own)), values[0])
-                found = [env.given(own).evolve(drawn_per_run=None) for own in values]
+                found = list(map(env.given, values))
         except TypeError:  # as JAX's errors for NumPy's work on traced values are
             continue
-        if all(map(_are_equal, found, examples)):
+        if all(map(_are_equal, found, wanted)):
             return env
     raise InputError(
         "other values are worked out from that before the runs start, so a run cannot draw it. If the environment is "
         "yours, write its `prepare` in jnp."
     )
+
+
+def _drawing(env: Environment, priors: dict[str, Drawn], *, prepares: bool) -> Environment:
+    """With what each run draws, at every depth. A user's own `prepare` follows each draw if it `prepares`."""
+    parts = {key: _drawing(getattr(env, key), own, prepares=prepares) for key, own in split_names(priors)[1].items()}
+    return env.evolve(drawn_per_run=Instances(priors, prepares and not is_built_in(type(env).prepare)), **parts)
 
 
 def _without_extras(problems: list[Problem]) -> list[Problem]:

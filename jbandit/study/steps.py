@@ -8,6 +8,7 @@ from jax import Array, lax
 
 from jbandit.core import checks, compiling
 from jbandit.core.module import has_grid
+from jbandit.core.states import steady, typed_like
 from jbandit.engine.processes import Game, Rounds, State, rounds_at
 from jbandit.engine.records import Step
 from jbandit.errors import InputError
@@ -53,12 +54,14 @@ def _played(game: Game, seed: int, run: int, first: int, last: int) -> Iterator[
         return rounds_at(game, jnp.uint32(seed), jnp.uint32(run), t)
 
     with compiling.precision("float64"):
-        game = jax.tree.map(lambda leaf: jnp.asarray(compiling.unseen(leaf)), game)
-        state: State = jax.tree.map(jnp.asarray, game.init(rounds(0)))
+        game, zeroth = jax.tree.map(lambda leaf: jnp.asarray(compiling.unseen(leaf)), game), rounds(0)
+        with jax.disable_jit():
+            state: State = game.init(zeroth)
         if first > 1:
-            state = compiling.typed_like(jax.eval_shape(game.step, state, rounds(1))[0], state)
-            with jax.debug_nans(False):
-                state = lax.fori_loop(1, first, lambda t, own: game.step(own, rounds(t))[0], state)
+            with jax.debug_nans(False), compiling.afresh():
+                state = steady(lambda own: game.step(own, rounds(1))[0], state)
+                state = lax.fori_loop(1, first, lambda t, own: typed_like(own, game.step(own, rounds(t))[0]), state)
+        state = jax.tree.map(jnp.asarray, state)
     watched = game.evolve(records=(("", seen.append),))
     for t in range(first, last + 1):
         with compiling.precision("float64"):

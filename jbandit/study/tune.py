@@ -57,16 +57,21 @@ def tune(
     """
     from jbandit.analysis.intervals import gaps, sample_of
     from jbandit.study.execute import execute
-    from jbandit.study.search import middle_of
+    from jbandit.study.search import at_middle
 
     require_study_keys(study)
     checks.checked("seeds", checks.integer(2, 10**9), seeds)
     checks.checked("highest", checks.flag, highest)
     if has_grid(baseline):
         raise InputError("tune's baseline is one learner, with no grid or range.")
-    entrants, play = _entrants(learner), functools.partial(execute, executor=executor, progress=progress)
+    entrants, play = _entrants(learner, seeds), functools.partial(execute, executor=executor, progress=progress)
     with as_client(executor):
-        middles = {label: middle_of(points[len(points) // 2]).module for label, (_, points) in entrants.items()}
+
+        def playable(label: str, middle: Learner) -> Learner:
+            plan({label: middle}, env, seeds=seeds, **study)
+            return middle
+
+        middles = {key: at_middle(points, functools.partial(playable, key)) for key, (_, points) in entrants.items()}
         planned = plan(middles, env, seeds=seeds, **study)
         rivals = [  # before the search, so that a bad one is refused at once
             _beside(row, baseline or _untuned(*entrants[row.label], row.learner.problem) or middles[row.label], planned)
@@ -107,7 +112,7 @@ def tune(
     return Tuning(**vars(choices[top]), choices=choices, result=result)
 
 
-def _entrants(learners: Learners) -> dict[str, tuple[Learner, list[Point]]]:
+def _entrants(learners: Learners, seeds: int) -> dict[str, tuple[Learner, list[Point]]]:
     """For each label: its first learner, and its points. Listed learners are told apart by their settings."""
     from jbandit.study.search import points_of
 
@@ -121,7 +126,7 @@ def _entrants(learners: Learners) -> dict[str, tuple[Learner, list[Point]]]:
         )
     entrants = {}
     for label, group in groups.items():
-        points = points_of(group)
+        points = points_of(group, seeds)
         if len(group) > 1:
             settings = distinctive([point.module for point in points])
             points = [point._replace(values=own | point.values) for point, own in zip(points, settings, strict=True)]

@@ -40,10 +40,12 @@ class WorstCase:
     result: Result  # on runs that had no part in the search
     selection: pd.DataFrame  # each instance's mean regret over the last runs that it played
     edges: tuple[str, ...]  # a clause for each number at an end of what was searched
+    failure: str = ""  # why runs failed on this instance, which ends the search
 
     @property
     def regret(self) -> float:
-        return float(self.result.summary().regret[0])
+        """On the fresh runs, or NaN if runs failed."""
+        return np.nan if self.failure else float(self.result.summary().regret[0])
 
     @property
     def share_of_bound(self) -> float:
@@ -65,6 +67,8 @@ class WorstCase:
         share = "" if np.isnan(self.share_of_bound) else f", which is {self.share_of_bound:.0%} of the bound"
         outside = f" {'; '.join(self.edges)}." if self.edges else ""
         instance = as_text({"name": self.env.title()} | shown)
+        if self.failure:
+            return f"Runs fail on {instance}, which is worse than any regret. {self.failure}"
         return f"The worst found is {instance}. On fresh runs its regret is {self.regret:.4g}{share}.{outside}"
 
 
@@ -79,7 +83,8 @@ def worst_case(
 ) -> WorstCase:
     """Search an environment's grids and ranges for the most mean regret, and score what is found on fresh runs.
 
-    A learner with default parameters is tuned for each instance, as `simulate` would tune it.
+    A learner with default parameters is tuned for each instance, as `simulate` would tune it. An instance on which
+    runs fail is the worst of all, and ends the search.
 
     Args:
         env: An environment with `jb.between` or `jb.grid`. A range may hold a whole sequence of losses.
@@ -88,7 +93,7 @@ def worst_case(
     """
     from jbandit.study.climbing import guesses
     from jbandit.study.execute import execute
-    from jbandit.study.search import Search, middle_of, points_of
+    from jbandit.study.search import Search, at_middle, points_of
 
     require_study_keys(study)
     checks.checked("seeds", checks.integer(1, 10**9), seeds)
@@ -99,11 +104,11 @@ def worst_case(
         raise InputError("worst_case takes one learner with no grid or range, and one horizon.")
     if len(envs) > 1 or not has_grid(envs[0][1]):
         raise InputError("worst_case needs one environment with a range, such as Arms(jb.between([0, 0], [1, 1])).")
-    ((_, learner),), points = learners, points_of([envs[0][1]])
+    ((_, learner),), points = learners, points_of([envs[0][1]], seeds)
     play = functools.partial(execute, executor=executor, progress=progress)
 
     with as_client(executor):
-        planned = plan(learners, middle_of(points[len(points) // 2]).module, seeds=seeds, **study)
+        planned = at_middle(points, lambda middle: plan(learners, middle, seeds=seeds, **study))
         bare = lean(planned.rows[0], "regret")
 
         def row_at(point: Point) -> Row:
@@ -116,9 +121,9 @@ def worst_case(
         def play_rows(rows: list[Row], runs: range) -> Result:
             return play(planned._replace(rows=rows, runs=runs, kept_runs=1))
 
-        found = Search(row_at, play_rows, seeds, highest=True).best_of(
+        found = Search(row_at, play_rows, seeds, highest=True, seeks_failure=True).best_of(
             points, lambda point: guesses(learner, point.module, horizon, regret, planned.seed, seeds)
         )
         final = plan(learners, found.point.module, seeds=seeds, **study)
         result = play(final._replace(runs=range(seeds, 2 * seeds)))
-    return WorstCase(found.point.module, found.point.values, result, found.selection, found.edges)
+    return WorstCase(found.point.module, found.point.values, result, found.selection, found.edges, found.failure)

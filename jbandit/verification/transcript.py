@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import ArrayLike
 
-from jbandit.core import compiling
+from jbandit.core import compiling, states
 from jbandit.core.module import Tree
 from jbandit.core.streams import Address, Stream, Whole
 from jbandit.engine.processes import Game, Rounds, State
@@ -64,8 +64,8 @@ class Transcript:
     @classmethod
     def of(cls, learner: Learner, env: Environment, horizon: int, regret: str, seed: int) -> "Transcript":
         tuned, instance = _tuned(learner, env, horizon, regret)
-        states, turns = evaluate(_played, tuned, instance, seed, np.arange(1, horizon + 1))
-        return cls(learner, env, tuned, instance, seed, turns, states)
+        passed, turns = evaluate(_played, tuned, instance, seed, np.arange(1, horizon + 1))
+        return cls(learner, env, tuned, instance, seed, turns, passed)
 
     @property
     def t(self) -> np.ndarray:
@@ -173,9 +173,7 @@ def _turn(learner: Learner, env: Environment, state: State, rounds: Rounds) -> t
 
 
 def _scan(step: Callable[[Tree, Tree], tuple[Tree, Tree]], first: Tree, inputs: Tree) -> Tree:
-    first = jax.tree.map(jnp.asarray, first)
-    later, _ = jax.eval_shape(step, first, jax.tree.map(lambda leaf: leaf[0], inputs))
-    return lax.scan(step, compiling.typed_like(later, first), inputs)[1]
+    return states.scan(step, first, inputs)[1]
 
 
 def _played(learner: Learner, env: Environment, seed: Array, t: Array) -> tuple[State, Turn]:

@@ -198,7 +198,7 @@ BAD = {
     "Change theta or offset": lambda: LinearPayoffs([1, 1], 3),
     "theta has 1": lambda: LinearPayoffs([0.1], [[1, 0], [0, 1]]),
     "sample must return": lambda: Sampler(lambda key: jnp.zeros(2)),
-    "below `contexts`": lambda: Sampler(lambda key: (3, jnp.zeros(2)), contexts=3),
+    "from 0 to 2, since contexts is 3. One was 3": lambda: Sampler(lambda key: (3, jnp.zeros(2)), contexts=3),
     "best must be a whole number from 0 to 1": lambda: Sampler(lambda key: (None, jnp.zeros(2)), best=2),
     "ridge must be a finite number above 0": lambda: L.LinUCB(ridge=0),
     "epsilon must be above 0": lambda: L.EpsilonGreedy(0),

@@ -13,7 +13,6 @@ from jbandit.core.choice import least, sample
 from jbandit.envs import Arms, LinearPayoffs, LossSequence, Table
 from jbandit.learners.contextual.base import inverse_powers
 from jbandit.learners.contextual.kl_ucb import lower_confidence
-from jbandit.learners.contextual.ridge import Example
 from jbandit.learners.contextual.square_cb import inverse_gap_weights
 from jbandit.learners.contextual.thompson import beta
 
@@ -231,8 +230,8 @@ def test_nan_is_never_taken_for_a_choice():
 def test_a_diagonal_model_by_hand(float64):
     env = jb.envs.Classification(np.eye(2), [0, 1])
     learner = L.LinUCB(1.0, ridge=2.0, baseline=0.0, diagonal=True).tuned(env.problem(2))
-    x = jnp.array([3.0, 0.0, 1.0])
-    state = learner.update(learner.init(), Example(jnp.int32(1), x, 0.25), 1.0, None)
+    round = jb.Round(jnp.int32(1), context=jnp.array([3.0, 0.0]))
+    state = learner.update(learner.init(), jnp.int32(1), 0.75, round)
     np.testing.assert_allclose(state.root**-2, [[2, 2, 2], [11, 2, 3]])
     np.testing.assert_allclose(state.theta, [[0, 0, 0], np.array([1.5, 0, 0.5]) * 0.75 / 6])
 

@@ -68,7 +68,7 @@ def split_after(rounds, study, monkeypatch):
 @every_case
 def test_contract(case, monkeypatch, float64):
     """One test, so that its parts share their compilations."""
-    study, traced, trace = planned(case), [], program.Program.__init__
+    traced, trace = [], program.Program.__init__
 
     def counted(self, process, dtype):
         traced.append(type(process))
@@ -78,7 +78,7 @@ def test_contract(case, monkeypatch, float64):
     with monkeypatch.context() as patch:
         patch.setattr(program.Program, "__init__", counted)
         patch.setattr(jobs, "_FIRST_CALL_ROUNDS", HORIZON)
-        result = execute(study)
+        result = execute(study := planned(case))
     whole = result.data.play_curves.values
 
     assert traced.count(Game) == 1 + holds_user_code(study.rows[0].game), "a sweep is traced once, and once to check it"

@@ -25,7 +25,8 @@ def plays(learner, gradients, problem=LINE):
 
     def step(state, row):
         round = fixed_round(0)._replace(t=row[0])
-        return learner.update(state, None, row[1], round), learner.act(state, round)[0]
+        x, memo = learner.act(state, round)
+        return learner.update(state, memo, row[1], round), x
 
     rows = np.arange(1, len(gradients) + 2), np.reshape([*gradients, gradients[-1]], (len(gradients) + 1, -1)) * 1.0
     return np.squeeze(jax.jit(lambda: jax.lax.scan(step, learner.init(), rows)[1])())

@@ -38,7 +38,7 @@ class Flat(jb.envs.ContextualBandit):
 
 @pytest.mark.parametrize(
     ("env", "message"),
-    [(Doors(), "below `contexts`"), (Doors(1.5, contexts=2), "from 0 to 1"), (Flat(), "must return")],
+    [(Doors(), "so give `contexts`"), (Doors(1.5, contexts=2), "from 0 to 1"), (Flat(), "must return")],
 )
 def test_bad_input(env, message):
     with pytest.raises(jb.InputError, match=message):

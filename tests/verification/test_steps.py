@@ -132,8 +132,8 @@ def test_restarts(eta, rounds, why):
 class Eager(jb.learners.LazyFTL):
     """It reports Lazy FTL's calls, and makes more."""
 
-    def act(self, state, round):
-        return self.follow(self.call_if(round.t > 1, state, round), round, uniform_share=round.t == 1)
+    def update(self, state, memo, losses, round):
+        return self.with_call_if(round.t > 0, self.observed(state, losses, round), round)
 
 
 def test_oracle_calls_are_watched_and_not_taken_on_trust():

@@ -10,6 +10,7 @@ from jax import lax
 from jbandit.core import compiling
 from jbandit.core.batched import Batched, affordable, rows_of, work_of
 from jbandit.core.module import Tree
+from jbandit.core.states import steady, typed_like
 from jbandit.protocol import Environment, Round
 
 _RUNS = 16
@@ -37,7 +38,7 @@ class Scenes:
         remembers: list[bool] = []
 
         def first_round(env: Environment, play: jax.Array, one: jax.Array) -> tuple[Tree, Tree, Tree]:
-            state = _init(env, one)
+            state = jax.tree.map(jnp.asarray, _init(env, one))
             scene, after = _step(env, state, one, one, play)
             # Not strict: a state whose structure changes is refused by the caller.
             pairs = zip(jax.tree.leaves(state), jax.tree.leaves(after), strict=False)
@@ -78,13 +79,13 @@ def _spread_rounds(last: int, most: int) -> np.ndarray:
 
 
 def _init(env: Environment, run: jax.Array) -> Tree:
-    return jax.tree.map(jnp.asarray, env.init(Round.draw(env.draws(), jnp.zeros_like(run), run=run)))
+    return env.init(Round.draw(env.draws(), jnp.zeros_like(run), run=run))
 
 
 def _step(env: Environment, state: Tree, run: jax.Array, t: jax.Array, play: jax.Array) -> tuple[Tree, Tree]:
     round = Round.draw(env.draws(), t, run=run)
     scene, state = env.reveal(state, round)
-    return scene, env.react(state, play, round) if env.reacting else state
+    return scene, env.reacted(state, play, round)
 
 
 def _play(subject: tuple[Environment, jax.Array, jax.Array], run: jax.Array) -> Tree:
@@ -96,12 +97,11 @@ def _play(subject: tuple[Environment, jax.Array, jax.Array], run: jax.Array) -> 
         return _step(env, carry[1], run, t, plays[(run + stride * t) % len(plays)])
 
     def span(carry: tuple[Tree, Tree], ends: jax.Array) -> tuple[tuple[Tree, Tree], Tree]:
-        carry = lax.fori_loop(ends[0], ends[1], step, carry)
+        carry = lax.fori_loop(ends[0], ends[1], lambda t, own: typed_like(own, step(t, own)), carry)
         return carry, carry[0]
 
-    state = _init(env, run)
-    scene, after = jax.eval_shape(step, spans[0, 0], (None, state))
-    state = compiling.typed_like(after, state)
+    state = steady(lambda own: step(spans[0, 0], (None, own))[1], _init(env, run))
+    scene = jax.eval_shape(step, spans[0, 0], (None, state))[0]
     return lax.scan(span, (jax.tree.map(jnp.zeros_like, scene), state), spans)[1]
 
 

@@ -11,7 +11,7 @@ import jbandit.envs.noise as tails
 from jbandit.comparators.policy import BestEachRound, BestInHindsight, BestOfInstance, ExpectedLoss, KnownPolicy
 from jbandit.core import checks
 from jbandit.core.choice import pick
-from jbandit.core.module import Tree, param
+from jbandit.core.module import Tree, is_built_in, param
 from jbandit.domains.domain import Actions
 from jbandit.envs.contextual.scene import Bernoulli, Noisy, Scene
 from jbandit.errors import InputError
@@ -54,7 +54,8 @@ class ContextualEnvironment(Environment):
     def problem(self, horizon: int, regret: str = "static") -> ContextualProblem:
         against_mean = checks.checked("regret", checks.choice("static", "dynamic", "expected"), regret) == "expected"
         actions, regret = Actions(self.action_count()), "static" if against_mean else regret
-        return ContextualProblem(actions, horizon, regret=regret, against_mean=against_mean, **self.facts())
+        known = {"regret": regret, "against_mean": against_mean, "reacting": self.reacting}
+        return ContextualProblem(actions, horizon, **known | self.facts())
 
     def comparator(self, problem: Any) -> Comparator:
         if problem.against_mean:
@@ -104,7 +105,6 @@ def check_losses(losses: np.ndarray, noise: float | None = None, cure: str = "")
 class NoisyEnvironment(ContextualEnvironment):
     """Losses are Bernoulli, or Gaussian if there is a `noise`, and independent across actions."""
 
-    draws_means: ClassVar[bool] = False  # whether a user's code makes them in each round
     noise: float | None = param(
         checks.non_negative,
         "makes losses Gaussian with this deviation",
@@ -129,11 +129,15 @@ class NoisyEnvironment(ContextualEnvironment):
         means = jnp.asarray(means, float)
         if self.noise is not None:
             return Scene(context, Noisy(means, self.noise, round, self.noise_tail))
-        if (
-            self.draws_means or self.drawn_per_run
-        ):  # no check has seen all of these, and one that is not a probability fails its run
+        if self._has_unchecked_means():
             means = jnp.where(jnp.all((means >= 0) & (means <= 1)), means, jnp.nan)
         return Scene(context, Bernoulli(means, round))
+
+    def is_out_of_range(self, scene: Scene) -> Array | None:
+        return jnp.isnan(scene.means[0]) if self._has_unchecked_means() else None
+
+    def _has_unchecked_means(self) -> bool:
+        return self.noise is None and bool(self.drawn_per_run or not is_built_in(type(self)))
 
 
 def _shorthand(value: Any) -> Policies:
@@ -161,10 +165,13 @@ def contexts_like(examples: np.ndarray | None, actions: int, count: int | None) 
         return Contexts()
     if examples.ndim == 2 or (examples.ndim == 3 and examples.shape[1] == actions):
         return Contexts.like(examples, complete=False)
-    numbered = examples.ndim == 1 and examples.dtype.kind in "iu"
-    if numbered and count and 0 <= examples.min() <= examples.max() < count:
-        return Contexts.numbered(count)
-    raise InputError(
-        f"a context must be None, features of shape (d,) or ({actions}, d), or an integer from 0 "
-        f"that is below `contexts`. One was {examples.max(axis=0).tolist()}, and contexts is {count}."
-    )
+    if examples.ndim > 1 or examples.dtype.kind not in "iu":
+        raise InputError(
+            f"a context must be None, a whole number, or features of shape (d,) or ({actions}, d). These have the "
+            f"shape {examples.shape[1:]} and the type {examples.dtype}."
+        )
+    if not count:
+        raise InputError("its contexts are whole numbers, so give `contexts`, which is how many there are.")
+    for context in examples[(examples < 0) | (examples >= count)][:1]:
+        raise InputError(f"a context must be from 0 to {count - 1}, since contexts is {count}. One was {context}.")
+    return Contexts.numbered(count)

@@ -95,6 +95,9 @@ class Sampler(ContextualEnvironment):
         valid = jnp.all((values >= 0) & (values <= 1) if self.noise is None else jnp.isfinite(values))
         return Scene(context, Drawn(jnp.where(valid, means, jnp.nan), values)), None
 
+    def is_out_of_range(self, scene: Scene) -> Array | None:
+        return jnp.isnan(scene.means[0]) if self.noise is None else None
+
     def _scene(self, key: Array) -> tuple[Tree, Drawn]:
         drawn = self.sample(key)
         if not isinstance(drawn, tuple) or len(drawn) not in (2, 3):

@@ -8,7 +8,7 @@ from jax import Array
 
 from jbandit.comparators.policy import BestEachRound
 from jbandit.core import checks
-from jbandit.core.module import Converted, derived, param
+from jbandit.core.module import Converted, Values, derived, param
 from jbandit.envs.contextual.arms import ArmsEnvironment
 from jbandit.envs.contextual.base import check_losses
 from jbandit.errors import InputError
@@ -21,6 +21,12 @@ class _BestOfPhases(BestEachRound):
     def solve(self, history: History) -> Hindsight:
         hindsight = super().solve(history)
         return hindsight._replace(details={"variation": np.ones(len(hindsight.loss)) * self.variation})
+
+
+def _phases(losses: Values) -> Values:
+    """A row of means for each phase, in NumPy or jnp."""
+    rows, arms = losses.reshape(-1, losses.shape[-1]), np.arange(losses.shape[-1])
+    return rows if len(rows) > 1 else rows[0][(arms - arms[:, None]) % len(arms)]
 
 
 class SwitchingArms(ArmsEnvironment):
@@ -45,8 +51,10 @@ class SwitchingArms(ArmsEnvironment):
         check_losses(self.losses, self.noise)
         if self.period is not None and self.variation is not None:
             raise InputError("variation sets the period. Give only one of them.")
-        rows = np.atleast_2d(self.losses)
-        return {"losses": rows if len(rows) > 1 else np.stack([np.roll(rows[0], k) for k in range(rows.size)])}
+        return {"losses": _phases(self.losses)}
+
+    def given(self, values: dict[str, Array]) -> Self:
+        return super().given({key: _phases(each) if key == "losses" else each for key, each in values.items()})
 
     def for_horizon(self, horizon: int) -> Self:
         phases = len(self.losses)

@@ -29,7 +29,6 @@ class Adversary(ConvexEnvironment):
     value and `remember(memory, play)`. Regret is on the sequence of losses that occurred.
     """
 
-    reacting = True
     choose: Callable[[Tree, Round], Tree] = param(checks.function, "the scene: a slope, a target, or your own")
     domain: Domain = param(bounded_domain, "the set of plays")
     loss: Any = param(
@@ -62,7 +61,6 @@ class Contrarian(ConvexEnvironment):
     """
 
     name = "contrarian"
-    reacting = True
     domain: Domain = param(bounded_domain, "the set of plays")
     slope: float = param(checks.positive, "the norm of the gradient", default=1.0)
 

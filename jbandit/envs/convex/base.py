@@ -59,7 +59,7 @@ class ConvexEnvironment(Environment):
     noise_tail: float | None = param(
         tails.check_tail, tails.TAIL_DOC, default=None, unset="none: the noise is Gaussian", kw_only=True
     )
-    noise_shared: bool = param(checks.flag, "give a round's two values the same noise", default=False, kw_only=True)
+    noise_shared: bool = param(checks.flag, "give all of a round's points the same noise", default=False, kw_only=True)
     constants: Any = param(
         check_constants,
         "declare or override G, C, alpha, beta, exp_concavity, P, V",
@@ -156,22 +156,18 @@ class ConvexEnvironment(Environment):
         count = 2 if kind is Feedback.TWO_VALUES and not self.noise_shared else 1
         if kind in (Feedback.GRADIENT, Feedback.SEVERAL_POINTS):
             count = self.domain.shape[0] + (kind is Feedback.SEVERAL_POINTS)
-        return Draws(normal=count if self.noise_tail is None else 2 * count)
+        for_each_point = kind is Feedback.SEVERAL_POINTS and not self.noise_shared
+        return Draws(normal=count if self.noise_tail is None else 2 * count, on_demand=for_each_point)
 
     def answer(self, scene: Tree, play: Tree, kind: Feedback, round: Round) -> Answer:
-        family, queries = self.family(), kind.queries(play)
-        loss = family.value(scene, queries[0])
+        exact, loss = exact_feedback(self.family(), scene, play, kind)
         if kind is Feedback.SEVERAL_POINTS:
-            # One noisy copy of the loss is seen at every point, so more points do not average its noise away.
-            values = jax.vmap(family.value, (None, 0))(scene, play[1])
-            gradients = jax.vmap(family.gradient, (None, 0))(scene, play[1])
-            return Answer((self.observed(values, round, -1), self.observed_gradient(gradients, round)), loss)
+            return Answer(jax.vmap(self._observed_at, (0, 0, None))(exact, jnp.arange(len(exact[0])), round), loss)
         if kind is Feedback.GRADIENT:
-            return Answer(self.observed_gradient(family.gradient(scene, play), round), loss)
+            return Answer(self.observed_gradient(exact, round), loss)
         if kind is Feedback.TWO_VALUES:
-            second = family.value(scene, queries[1])
-            return Answer((self.observed(loss, round, 0), self.observed(second, round, -1)), loss)
-        return Answer(self.observed(loss, round, 0), loss)
+            return Answer((self.observed(exact[0], round, 0), self.observed(exact[1], round, -1)), loss)
+        return Answer(self.observed(exact, round, 0), loss)
 
     def observed(self, exact: Array, round: Round, which: int | slice) -> Array:
         """`exact` with some of the round's noise."""
@@ -184,6 +180,13 @@ class ConvexEnvironment(Environment):
 
     def observed_gradient(self, exact: Array, round: Round) -> Array:
         return self.observed(exact, round, slice(self.domain.shape[0]))
+
+    def _observed_at(self, exact: tuple[Array, Array], point: Array, round: Round) -> tuple[Array, Array]:
+        """One of several points' value and gradient. Its own noise follows that of the points before it."""
+        if round.address is not None and not self.noise_shared:
+            places = point * len(round.normal) + jnp.arange(len(round.normal))
+            round = round._replace(normal=round.address.normal(places).astype(float))
+        return self.observed(exact[0], round, -1), self.observed_gradient(exact[1], round)
 
     def _unproven_constants(self, problem: Problem) -> dict[str, float]:
         """Those in use that rest on a user's word: neither measured, nor implied by a built-in environment's own."""
@@ -232,6 +235,17 @@ class ConvexEnvironment(Environment):
         if regret == "static" or self.reacting or any(self.draws()):
             return None
         return PlannedPath(Minimizers(family, self.domain, switching), self, horizon)
+
+
+def exact_feedback(family: Loss, scene: Tree, play: Tree, kind: Feedback) -> tuple[Tree, Array]:
+    """What a learner would be told of a loss without noise, and the loss of its scored point."""
+    queries = kind.queries(play)
+    loss = family.value(scene, queries[0])
+    if kind is Feedback.SEVERAL_POINTS:
+        return tuple(jax.vmap(each, (None, 0))(scene, play[1]) for each in (family.value, family.gradient)), loss
+    if kind is Feedback.TWO_VALUES:
+        return (loss, family.value(scene, queries[1])), loss
+    return family.gradient(scene, play) if kind is Feedback.GRADIENT else loss, loss
 
 
 def _may_be_positive(value: Any) -> bool:

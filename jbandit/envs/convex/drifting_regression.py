@@ -34,7 +34,7 @@ class DriftingRegression(ConvexEnvironment):
 
     def prepare(self) -> dict[str, object]:
         truth = self.truth
-        has_target = isinstance(truth, ConvexEnvironment) and not truth.reacting and not truth.drawn_parameters()
+        has_target = isinstance(truth, ConvexEnvironment) and not truth.reacting
         if not (has_target and isinstance(truth.family(), AroundTarget) and truth.domain.bounded):
             raise InputError("truth must have a target in a bounded domain, as drifting_target and quadratic do.")
         return {"domain": truth.domain}

@@ -4,30 +4,33 @@ import math
 from collections.abc import Callable
 from typing import Any, Self
 
+import jax
+import jax.numpy as jnp
 from jax import Array
 
 import jbandit.losses as losses
 from jbandit.core import checks
 from jbandit.core.module import Tree, derived, param
 from jbandit.domains import Domain
-from jbandit.envs.convex.base import ConvexEnvironment
+from jbandit.envs.convex.base import ConvexEnvironment, exact_feedback
 from jbandit.errors import InputError
 from jbandit.losses.penalized import Penalized as PenalizedLoss
 from jbandit.losses.penalized import PenalizedQuadratic, Penalty
-from jbandit.protocol import Draws, Environment, Problem, Round
+from jbandit.protocol import Answer, Draws, Environment, Feedback, Problem, Round
 
 _convex = checks.Part(
     Environment,
     then=checks.satisfying("an environment with convex losses", lambda env: isinstance(env, ConvexEnvironment)),
 )
-_FROM_BASE = "domain", "noise", "noise_shared", "switching_cost", "switching_norm"
+_FROM_BASE = "domain", "noise", "noise_tail", "noise_shared", "switching_cost", "switching_norm"
 
 
 class Penalized(ConvexEnvironment):
     """The loss of `base`, plus a fixed regulariser h(x) = l1·‖x‖₁ + function(x), for the learner and the comparator.
 
     Values and gradients are those of the whole loss. `dmd` is also told h, and takes a proximal step on it. The domain,
-    which must be bounded, the noise and any switching cost are those of `base`. With a `function`, declare G and C.
+    which must be bounded, the noise, the context and any switching cost or reference are those of `base`. With a
+    `function`, declare G and C.
     """
 
     name = "penalized"
@@ -38,6 +41,7 @@ class Penalized(ConvexEnvironment):
     )
     domain: Domain = derived()
     noise: float = derived()
+    noise_tail: float | None = derived()
     noise_shared: bool = derived()
     switching_cost: float = derived()
     switching_norm: str = derived()
@@ -49,6 +53,7 @@ class Penalized(ConvexEnvironment):
         if isinstance(self.base, Penalized):
             raise InputError("base has a regulariser already. Give l1 and function together.")
         shared = {key: getattr(self.base, key) for key in _FROM_BASE}
+        shared["reference"] = self.base.reference if self.reference is None else self.reference
         return shared | {"penalty": Penalty.on(self.base.domain, self.l1, self.function)}
 
     @property
@@ -69,8 +74,11 @@ class Penalized(ConvexEnvironment):
         return {name: own[name] + more for name, more in added.items() if name in own}
 
     def problem(self, horizon: int, regret: str = "static") -> Problem:
-        gain = self.base.problem(horizon).hints.noise_gain
-        return super().problem(horizon, regret).hinting(penalty=self.penalty, noise_gain=gain)
+        problem, inner = super().problem(horizon, regret), self.base.problem(horizon)
+        if regret == "reference" and self.reference is None:  # the true parameter travels as it does without h
+            travel = self.base.problem(horizon, regret).constants
+            problem = problem.evolve(constants={key: travel[key] for key in travel.keys() & {"P"}} | problem.constants)
+        return problem.hinting(penalty=self.penalty, noise_gain=inner.hints.noise_gain)
 
     def audit(self, problem: Problem) -> None:
         self.base.audit(self.base.problem(problem.horizon))
@@ -97,5 +105,15 @@ class Penalized(ConvexEnvironment):
     def react(self, state: Tree, play: Array, round: Round) -> Tree:
         return self.base.react(state, play, round)
 
-    def observed_gradient(self, exact: Array, round: Round) -> Array:
-        return self.base.observed_gradient(exact, round)
+    def context(self, scene: Tree) -> Tree:
+        return self.base.context(scene)
+
+    def noise_draws(self, kind: Feedback) -> Draws:
+        return self.base.noise_draws(kind)
+
+    def answer(self, scene: Tree, play: Tree, kind: Feedback, round: Round) -> Answer:
+        told, (added, penalty) = (
+            self.base.answer(scene, play, kind, round),
+            exact_feedback(self.penalty, None, play, kind),
+        )
+        return told._replace(feedback=jax.tree.map(jnp.add, told.feedback, added), loss=told.loss + penalty)

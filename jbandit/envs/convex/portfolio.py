@@ -1,6 +1,10 @@
 """Online portfolio selection."""
 
+from typing import Self
+
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 import jbandit.losses as losses
 from jbandit.core import checks
@@ -34,6 +38,15 @@ class Portfolio(RecordedEnvironment, FromMatrixFile):
         options = self.dated_options("data", for_all=("skip_gaps", "columns"))
         relatives, found = load_relatives(self.source("data"), self.kind, **options)
         return {"data": relatives, "domain": Simplex(relatives.shape[1]), "found": found}
+
+    def given(self, values: dict[str, Array]) -> Self:
+        if (data := values.get("data")) is None:
+            return super().given(values)
+        if self.kind in ("returns", "percent"):
+            data = 1 + (data / 100 if self.kind == "percent" else data)
+        elif self.kind in ("prices", "growth"):
+            data = jnp.vstack([data[: int(self.kind == "growth")], data[1:] / data[:-1]])
+        return super().given(values | {"data": data})
 
     def about(self) -> str:
         days, assets = self.data.shape

@@ -99,10 +99,6 @@ class Regression(ConvexEnvironment, FromFile):
             raise InputError(f"give `labels`, one for each of the {len(features):,} rows of features.")
         if self.loss not in FOR_CLASSES:
             return features, checks.checked("labels", checks.vector, self.labels), (), ""
-        names, codes = np.unique(self.labels, return_inverse=True)
-        return (
-            features,
-            codes,
-            tuple(f"{name:g}" if isinstance(name, float) else str(name) for name in names.tolist()),
-            "",
-        )
+        from jbandit.data.classification import classes_of
+
+        return features, *classes_of(self.labels), ""

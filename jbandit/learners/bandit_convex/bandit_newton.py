@@ -12,10 +12,10 @@ from jax import Array, lax
 from jbandit.barriers import Barrier
 from jbandit.core import checks
 from jbandit.core.choice import once
-from jbandit.core.module import derived, param
+from jbandit.core.module import Scalar, derived, param
 from jbandit.errors import InputError, NoBound
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round, Settings
-from jbandit.solvers.linalg import dot
+from jbandit.solvers.linalg import Cholesky, dot
 
 # The weights of the latest round in the two running means.
 _LEVEL_WEIGHT, _SQUARE_WEIGHT = 0.1, 0.02
@@ -35,6 +35,7 @@ class Gaussian(NamedTuple):
 class Sample(NamedTuple):
     offset: Array  # X − μ
     stretch: Array | float  # s
+    root: Array | None  # that X was drawn with, if feedback is late
 
 
 class BanditNewton(Learner[Gaussian, Sample]):
@@ -43,6 +44,7 @@ class BanditNewton(Learner[Gaussian, Sample]):
     It draws X from a Gaussian with mean μ and covariance H⁻¹. Let y be the observed value less a running mean b of the
     earlier ones, and v = H(X − μ). It sets H ← H + (η·lam/4)·y·(vvᵀ − H), and then μ ← μ − ηy·H⁻¹v. A guard, which is
     not the paper's, leaves H alone if it would halve in some direction. A round takes time in proportion to d².
+    With late feedback, v and the H that is taken off are those of the draw, and a round takes d³.
 
     On a bounded domain it extends the loss outwards, after Fokkema, van der Hoeven, Lattimore and Mayo (2024). It plays
     X/s, for the least s ≥ 1 that brings X inside towards the centre, and takes y = s·(value − b) + GR·(s − 1). The mean
@@ -85,33 +87,35 @@ class BanditNewton(Learner[Gaussian, Sample]):
     )
     rise: float = derived()  # G·radius
     psi: Barrier | None = derived()  # whose ellipsoid gives the first Gaussian the domain's shape
+    late: bool = derived(static=True)
 
     def init(self) -> Gaussian:
         square = 0.0 if self.eta is not None else self.rise**2 + self.problem.noise**2
         return Gaussian(jnp.zeros(self.domain.shape), self._first_root(), jnp.zeros(()), jnp.asarray(square, float))
 
     def act(self, state: Gaussian, round: Round) -> tuple[Array, Sample]:
-        offset = jnp.sum(state.root * round.normal, axis=1)
+        offset = jnp.sum(state.root * round.normal[None], axis=1)
         stretch = self._stretch(state.mean + offset)
-        return self.domain.center + (state.mean + offset) / stretch, Sample(offset, stretch)
+        return self.domain.center + (state.mean + offset) / stretch, Sample(
+            offset, stretch, state.root if self.late else None
+        )
 
     def update(self, state: Gaussian, sample: Sample, value: Array, round: Round) -> Gaussian:
-        (offset, stretch), z, t = sample, round.normal, 1.0 * round.t
+        (offset, stretch, drawn_with), z, t = sample, round.normal, 1.0 * round.t
         level = jnp.where(t > 1, state.level, value)
         change = jnp.where(t > 1, stretch * (value - level) + self._penalty(stretch), 0)
         level += change * (1 if self.tuning == "paper" else jnp.maximum(1 / t, _LEVEL_WEIGHT))
         square = state.square + (change**2 - state.square) * jnp.maximum(1 / (t + 1), _SQUARE_WEIGHT)
         step = self._step(square) * change
-
-        # Where H is the identity, it becomes (1 − k)·I + k·zzᵀ, which has one eigenvalue along z and one across.
-        k, excess = self.lam * step / 4, dot(z, z) - 1
-        k = jnp.where((1 - k > 0.5) & (1 + k * excess > 0.5), k, 0)
-        across, along = lax.rsqrt(1 - k), lax.rsqrt(1 + k * excess)
-        factors = jnp.stack([across, k * (across * along) ** 2 / (across + along)])
+        k = self.lam * step / 4
+        narrowing: Scalar = 1.0
         if self.tuning == "practical" or self.domain.bounded:  # a Gaussian far wider than radius could only run away
-            factors = once(factors * lax.rsqrt(jnp.maximum(dot(offset, offset) / (4 * self.radius) ** 2, 1)))
-        root = factors[0] * state.root - once(factors[1] * offset)[:, None] * z
-        mean = self.domain.tangent(state.mean - step * along**2 * offset)
+            narrowing = lax.rsqrt(jnp.maximum(dot(offset, offset) / (4 * self.radius) ** 2, 1))
+        if drawn_with is None:
+            root, move = _after_step(state.root, offset, z, k, step, narrowing)
+        else:
+            root, move = _after_late_step(state.root, drawn_with, z, k, step, narrowing)
+        mean = self.domain.tangent(state.mean - move)
         return Gaussian(mean / self._stretch(mean), root, level, square)
 
     def _stretch(self, away: Array) -> Array | float:
@@ -157,7 +161,8 @@ class BanditNewton(Learner[Gaussian, Sample]):
         with contextlib.suppress(InputError):  # a domain of your own need not have one
             psi = self.domain.barrier()
         lam = self.lam if self.lam is not None else 1 / d if self.tuning == "paper" else 4 / math.sqrt(d)
-        return {"eta": eta, "gain": gain, "lam": lam, "radius": radius, "rise": rise, "psi": psi}
+        late = problem.hints.late
+        return {"eta": eta, "gain": gain, "lam": lam, "radius": radius, "rise": rise, "psi": psi, "late": late}
 
     def _default_radius(self) -> float:
         if self.domain.bounded:
@@ -178,6 +183,27 @@ class BanditNewton(Learner[Gaussian, Sample]):
         if problem.reacting or problem.constants.get("P") or problem.constants.get("V"):
             remarks.append("it is made for one fixed loss, and its regret can be linear when the minimiser moves")
         return tuple(remarks)
+
+
+def _after_step(root: Array, offset: Array, z: Array, k: Array, step: Array, narrowing: Scalar) -> tuple[Array, Array]:
+    """The next root, and the mean's move. Where H is the identity, it becomes (1 − k)·I + k·zzᵀ."""
+    excess = dot(z, z) - 1
+    k = jnp.where((1 - k > 0.5) & (1 + k * excess > 0.5), k, 0)
+    across, along = lax.rsqrt(1 - k), lax.rsqrt(1 + k * excess)  # from its eigenvalues across z and along it
+    factors = once(jnp.stack([across, k * (across * along) ** 2 / (across + along)]) * narrowing)
+    return factors[0] * root - once(factors[1] * offset)[:, None] * z[None], step * along**2 * offset
+
+
+def _after_late_step(
+    root: Array, drawn_with: Array, z: Array, k: Array, step: Array, narrowing: Scalar
+) -> tuple[Array, Array]:
+    """The same, when H has changed since the draw. Where it is now the identity, it was MᵀM, and v is Mᵀz."""
+    M = jnp.linalg.solve(root.T @ drawn_with, root.T @ root)
+    v, identity = z @ M, jnp.eye(len(z))
+    change = k * (jnp.outer(v, v) - M.T @ M)
+    halves = jnp.isnan(Cholesky.of(identity / 2 + change).lower).any()
+    factor = Cholesky.of(identity + jnp.where(halves, 0, change))
+    return narrowing * jax.vmap(factor.forward)(root), step * root @ factor.solve(v)
 
 
 def _slope(problem: Problem, radius: float) -> float:

@@ -1,7 +1,5 @@
 """Estimated gradient steps, for noisy values of strongly convex and smooth losses."""
 
-from typing import NamedTuple
-
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -14,12 +12,7 @@ from jbandit.protocol import Draws, Feedback, Learner, Problem, Round, Settings
 from jbandit.protocol.problem import REGRETS
 
 
-class Probe(NamedTuple):
-    x: Array  # after its projection
-    direction: Array  # η·v/δ
-
-
-class EGS(Learner[Array, Probe]):
+class EGS(Learner[Array, Array]):
     """The estimated gradient step (Besbes, Gur and Zeevi 2015), for noisy values of a strongly convex loss.
 
     In round t the step is η = 2d/(αt), and δ = min(η^(1/4), r/2). It projects x onto the domain shrunk by 1 − δ/r,
@@ -37,17 +30,21 @@ class EGS(Learner[Array, Probe]):
     def init(self) -> Array:
         return jnp.asarray(self.domain.center)
 
-    def act(self, x: Array, round: Round) -> tuple[Array, Probe]:
-        domain, d = self.domain, self.domain.degrees
-        step = 2 * d / (self.alpha * round.t)
-        radius = jnp.minimum(step**0.25, domain.inner_radius / 2)
-        x = domain.inset(radius).project(x)
+    def act(self, x: Array, round: Round) -> tuple[Array, Array]:
+        d, radius = self.domain.degrees, self._radius(round.t)
         chosen, axes = jnp.floor(2 * d * round.uniform[0]), jnp.arange(d)
-        v = domain.embed((chosen == axes).astype(float) - (chosen == axes + d))
-        return x + radius * v, Probe(x, step / radius * v)
+        v = self.domain.embed((chosen == axes).astype(float) - (chosen == axes + d))
+        return self.domain.inset(radius).project(x) + radius * v, v
 
-    def update(self, state: Array, probe: Probe, value: Array, round: Round) -> Array:
-        return probe.x - value * probe.direction
+    def update(self, x: Array, v: Array, value: Array, round: Round) -> Array:
+        radius = self._radius(round.t)
+        return self.domain.inset(radius).project(x) - value * (self._step(round.t) / radius * v)
+
+    def _step(self, t: Array) -> Array:
+        return 2 * self.domain.degrees / (self.alpha * t)
+
+    def _radius(self, t: Array) -> Array:
+        return jnp.minimum(self._step(t) ** 0.25, self.domain.inner_radius / 2)
 
     def draws(self) -> Draws:
         return Draws(uniform=1)
@@ -73,11 +70,12 @@ class RestartingEGS(EGS):
     bounded_regrets = REGRETS
     period: int = param(checks.count, PERIOD_DOC, default=None, unset="⌈(T/V)^(2/3)⌉, and at most T", kw_only=True)
 
-    def act(self, x: Array, round: Round) -> tuple[Array, Probe]:
+    def act(self, x: Array, round: Round) -> tuple[Array, Array]:
         return super().act(x, round.in_epoch(place_in(self.period, round.t)))
 
-    def update(self, state: Array, probe: Probe, value: Array, round: Round) -> Array:
-        return jnp.where(round.t % self.period == 0, self.init(), probe.x - value * probe.direction)
+    def update(self, x: Array, v: Array, value: Array, round: Round) -> Array:
+        x = super().update(x, v, value, round.in_epoch(place_in(self.period, round.t)))
+        return jnp.where(round.t % self.period == 0, self.init(), x)
 
     def events(self, x: Array, round: Round) -> dict[str, Array]:
         return restarts(self.period, round)

@@ -15,7 +15,7 @@ from jbandit.learners.gradient.barrier_ftrl import Leader, barrier_on, custom_ba
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round, Settings
 
 
-class HazanLevy(Learner[Leader, Array]):
+class HazanLevy(Learner[Leader, tuple[Array, Array]]):
     """Hazan and Levy (2014, Algorithm 1): SCRiBLe with the losses' curvature added, so the ellipsoid shrinks by itself.
 
     With AAᵀ = (∇²ψ(x) + ηαt·I)⁻¹, it plays x + Au for a uniform unit vector u, and estimates g = d·f(x + Au)·A⁻ᵀu. The
@@ -39,13 +39,14 @@ class HazanLevy(Learner[Leader, Array]):
     def init(self) -> Leader:
         return Leader(jnp.zeros(self.domain.shape), self.psi.start())
 
-    def act(self, state: Leader, round: Round) -> tuple[Array, Array]:
+    def act(self, state: Leader, round: Round) -> tuple[Array, tuple[Array, Array]]:
         Au, dual = self.psi.directions(state.point, sphere(round.normal), ridge=self.eta * self.alpha * round.t)
-        return state.point.x + Au, dual
+        return state.point.x + Au, (state.point.x, dual)
 
-    def update(self, state: Leader, dual: Array, value: Array, round: Round) -> Leader:
+    def update(self, state: Leader, memo: tuple[Array, Array], value: Array, round: Round) -> Leader:
+        x, dual = memo
         gradient = self.domain.degrees * value * dual
-        theta = state.theta + self.eta * (gradient - self.alpha * (state.point.x - self.domain.center))
+        theta = state.theta + self.eta * (gradient - self.alpha * (x - self.domain.center))
         return Leader(theta, self.psi.minimize(theta, state.point, ridge=self.eta * self.alpha * round.t))
 
     def draws(self) -> Draws:

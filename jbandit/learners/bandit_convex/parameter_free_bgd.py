@@ -24,8 +24,10 @@ from jbandit.learners.weighting import Weighting
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round, Settings
 from jbandit.protocol.problem import REGRETS
 
+Sampled = tuple[Array, Array]  # u, and the copies' points
 
-class ParameterFreeBGD(Learner[Experts, Array]):
+
+class ParameterFreeBGD(Learner[Experts, Sampled]):
     """Parameter-free bandit gradient descent (Zhao, Wang, Zhang and Zhou 2021): Ader on one-point estimates.
 
     For a uniform unit vector u, it plays x + δu around the weighted mean x of Ader's copies, which work in the domain
@@ -51,13 +53,14 @@ class ParameterFreeBGD(Learner[Experts, Array]):
     def init(self) -> Experts:
         return Experts.first(self.domain, len(self.steps))
 
-    def act(self, experts: Experts, round: Round) -> tuple[Any, Array]:
+    def act(self, experts: Experts, round: Round) -> tuple[Any, Sampled]:
         u = self.domain.embed(sphere(round.normal))
-        return experts.mean(self.hedge, round.t) + self.delta * u, u
+        return experts.mean(self.hedge, round.t) + self.delta * u, (u, experts.points)
 
-    def update(self, experts: Experts, u: Array, value: Any, round: Round) -> Experts:
+    def update(self, experts: Experts, memo: Sampled, value: Any, round: Round) -> Experts:
+        u, mixed = memo
         gradient = self.domain.degrees / self.delta * value * u
-        return experts.descended(self.hedge, round.t, self.domain.inset(self.delta), self.steps, gradient)
+        return experts.descended(self.hedge, round.t, self.domain.inset(self.delta), self.steps, gradient, mixed)
 
     @property
     def hedge(self) -> Weighting:
@@ -103,13 +106,14 @@ class TwoPointParameterFreeBGD(ParameterFreeBGD):
     name = "two_point_parameter_free_bgd"
     feedback = Feedback.TWO_VALUES
 
-    def act(self, experts: Experts, round: Round) -> tuple[tuple[Array, Array], Array]:
+    def act(self, experts: Experts, round: Round) -> tuple[tuple[Array, Array], Sampled]:
         x, u = experts.mean(self.hedge, round.t), self.domain.embed(sphere(round.normal))
-        return (x + self.delta * u, x - self.delta * u), u
+        return (x + self.delta * u, x - self.delta * u), (u, experts.points)
 
-    def update(self, experts: Experts, u: Array, values: tuple[Array, Array], round: Round) -> Experts:
+    def update(self, experts: Experts, memo: Sampled, values: tuple[Array, Array], round: Round) -> Experts:
+        u, mixed = memo
         gradient = self.domain.degrees / (2 * self.delta) * (values[0] - values[1]) * u
-        return experts.descended(self.hedge, round.t, self.domain.inset(self.delta), self.steps, gradient)
+        return experts.descended(self.hedge, round.t, self.domain.inset(self.delta), self.steps, gradient, mixed)
 
     def _best_delta(self) -> float:
         return TwoPointFKM().tuned(self.problem).delta

@@ -22,7 +22,7 @@ class Mixed(NamedTuple):
     gap: Array  # Z
 
 
-class AdaHedge(ActionLearner[Mixed, Array]):
+class AdaHedge(ActionLearner[Mixed, None]):
     """AdaHedge (de Rooij, van Erven, Grünwald and Koolen 2014): Hedge at the rate η = ln N/Z, with nothing to tune.
 
     It follows a policy drawn with probability w ∝ exp(−η·total loss). Z starts at 0, and each round adds
@@ -44,14 +44,14 @@ class AdaHedge(ActionLearner[Mixed, Array]):
     def init(self) -> Mixed:
         return Mixed(jnp.zeros(self.policies.size), jnp.zeros(()))
 
-    def act(self, state: Mixed, round: Round) -> tuple[Array, Array]:
-        weights = jnp.exp(-self.rate(state) * state.behind)
-        return sample(
-            self.policies.advice(sample(weights, round.uniform[0]), round.context), round.uniform[-1]
-        ), weights
+    def act(self, state: Mixed, round: Round) -> tuple[Array, None]:
+        policy = sample(jnp.exp(-self.rate(state) * state.behind), round.uniform[0])
+        return sample(self.policies.advice(policy, round.context), round.uniform[-1]), None
 
-    def update(self, state: Mixed, weights: Array, losses: Array, round: Round) -> Mixed:
-        own, eta, mass = self.policies.losses(round.context, losses), self.rate(state), total(weights)
+    def update(self, state: Mixed, memo: None, losses: Array, round: Round) -> Mixed:
+        own, eta = self.policies.losses(round.context, losses), self.rate(state)
+        weights = jnp.exp(-eta * state.behind)
+        mass = total(weights)
         rise = smallest(state.behind + own)
         behind = state.behind + own - rise
         # The mix loss is the rise of the soft minimum, which counts policies whose weights have underflowed.

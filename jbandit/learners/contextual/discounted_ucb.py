@@ -26,6 +26,7 @@ class DiscountedUCB(ActionLearner[Counts, Array]):
     """
 
     name = "discounted_ucb"
+    bounded_regrets = ("static", "dynamic")
     needs_bounded_losses = False
     discount: float = param(
         checks.fraction,

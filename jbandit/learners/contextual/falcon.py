@@ -10,7 +10,7 @@ from jbandit.core import checks
 from jbandit.core.choice import sample
 from jbandit.core.module import param
 from jbandit.errors import NoBound
-from jbandit.learners.contextual.ridge import Example, Ridge, RidgeLearner
+from jbandit.learners.contextual.ridge import Ridge, RidgeLearner
 from jbandit.learners.contextual.square_cb import inverse_gap_weights
 from jbandit.protocol import Draws, Problem, Round, Settings
 
@@ -42,14 +42,14 @@ class FALCON(RidgeLearner[Epoch]):
         running = self.unfitted()
         return Epoch(running.theta, jnp.zeros(()), running)
 
-    def act(self, state: Epoch, round: Round) -> tuple[Array, Example]:
-        fitted = self.predict(state.running._replace(theta=state.fit), round).losses
+    def act(self, state: Epoch, round: Round) -> tuple[Array, Array]:
+        fitted = self.predict(state.running._replace(theta=state.fit), round).losses  # only their gaps count
         gamma = self.gamma * jnp.sqrt(self.problem.actions * state.rounds / state.fit.size)
         action = sample(inverse_gap_weights(fitted, gamma, round.uniform[0]), round.uniform[1])
-        return action, self.predict(state.running, round).of(action)
+        return action, action
 
-    def update(self, state: Epoch, example: Example, loss: Array, round: Round) -> Epoch:
-        running, refits = self.fitted(state.running, example, loss), _ends_epoch(round.t)
+    def update(self, state: Epoch, action: Array, loss: Array, round: Round) -> Epoch:
+        running, refits = self.fitted(state.running, action, loss, round), _ends_epoch(round.t)
         return Epoch(jnp.where(refits, running.theta, state.fit), jnp.where(refits, round.t, state.rounds), running)
 
     def events(self, state: Epoch, round: Round) -> dict[str, Array]:

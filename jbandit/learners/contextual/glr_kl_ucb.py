@@ -42,6 +42,7 @@ class GLRKLUCB(ActionLearner[Watch, Array]):
     """
 
     name = "glr_kl_ucb"
+    bounded_regrets = ("static", "dynamic")
     delta: float = param(checks.fraction, "the risk of a false alarm", default=None, unset="1/√T")
     explore: float = param(checks.non_negative, "the scale of forced exploration; 1 is the paper's", default=0.1)
     restart: str = param(checks.choice("arm", "all"), "whose losses an alarm forgets", default="arm")

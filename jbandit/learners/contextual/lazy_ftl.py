@@ -1,5 +1,6 @@
 """Follow the leader, with logarithmically many oracle calls."""
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -21,14 +22,13 @@ class LazyFTL(LeaderFollower):
     needs_bounded_losses = False
 
     def init(self) -> LeaderState:
-        return self.no_examples()
+        return self.no_examples()._replace(called=jnp.array(False))
 
     def act(self, state: LeaderState, round: Round) -> tuple[Array, Followed]:
-        leader = self.call_if(_is_power_of_two(round.t - 1), state, round)
-        return self.follow(leader, round, uniform_share=round.t == 1)
+        return self.follow(state.leader, round, uniform_share=state.is_uncalled())
 
     def update(self, state: LeaderState, memo: Followed, losses: Array, round: Round) -> LeaderState:
-        return self.with_example(state, memo, losses, round)
+        return self.with_call_if(_is_power_of_two(round.t), self.observed(state, losses, round), round)
 
     def events(self, state: LeaderState, round: Round) -> dict[str, Array]:
         return {"oracle_calls": _is_power_of_two(round.t - 1)}

@@ -1,7 +1,7 @@
 """What learners share that reach their policies only through an argmin oracle."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -20,6 +20,10 @@ from jbandit.protocol import Draws, Problem, Round, Settings
 class LeaderState(NamedTuple):
     summary: Tree  # the oracle's summary of the rounds so far
     leader: Tree  # the policy that the last call returned
+    called: Array | None = None  # whether there has been a call, for a learner that calls now and then
+
+    def is_uncalled(self) -> Array:
+        return ~cast(Array, self.called)
 
 
 class Followed(NamedTuple):
@@ -53,8 +57,13 @@ class LeaderFollower(ActionLearner[LeaderState, Followed]):
         """One of the tied leaders on all examples so far, if a call is due, and otherwise the last leader.
 
         `due` should follow from the round's number alone, which all runs share. The oracle's work is then skipped.
+        In `act`, it suits a call in every round. A leader that must last comes from `with_call_if`, in `update`.
         """
         return lax.cond(due, lambda: self.oracle.best(self.policies, state.summary, round), lambda: state.leader)
+
+    def with_call_if(self, due: Array, state: LeaderState, round: Round) -> LeaderState:
+        """The state with a leader for the rounds after this one, if a call is due."""
+        return LeaderState(state.summary, self.call_if(due, state, round.following()), due | ~state.is_uncalled())
 
     def follow(self, leader: Tree, round: Round, *, uniform_share: Array) -> tuple[Array, Followed]:
         """Draw from the leader's advice, mixed with uniform play. Before the first call, that share must be 1."""
@@ -65,9 +74,12 @@ class LeaderFollower(ActionLearner[LeaderState, Followed]):
         return action, Followed(leader, action, pick(probabilities, action))
 
     def with_example(self, state: LeaderState, memo: Followed, losses: Array, round: Round) -> LeaderState:
-        return LeaderState(
-            self.oracle.observe(self.policies, state.summary, round.context, losses, round.t), memo.leader
-        )
+        """The state with this round's example, and with the leader that was followed in it."""
+        return self.observed(state, losses, round)._replace(leader=memo.leader)
+
+    def observed(self, state: LeaderState, losses: Array, round: Round) -> LeaderState:
+        """The state with this round's example."""
+        return state._replace(summary=self.oracle.observe(self.policies, state.summary, round.context, losses, round.t))
 
     def draws(self) -> Draws:
         return Draws(uniform=1, on_demand=True)

@@ -8,7 +8,7 @@ from jbandit.core import checks
 from jbandit.core.choice import least
 from jbandit.core.module import param
 from jbandit.errors import NoBound
-from jbandit.learners.contextual.ridge import Example, Ridge, RidgeLearner
+from jbandit.learners.contextual.ridge import Ridge, RidgeLearner
 from jbandit.protocol import Draws, Problem, Round, Settings
 
 
@@ -33,17 +33,17 @@ class LinTS(RidgeLearner[Ridge]):
     def init(self) -> Ridge:
         return self.unfitted()
 
-    def act(self, state: Ridge, round: Round) -> tuple[Array, Example]:
+    def act(self, state: Ridge, round: Round) -> tuple[Array, Array]:
         predicted = self.predict(state, round)
         if self.shares_model:
             noise = jnp.sum(predicted.spread * round.normal[None], axis=1)
         else:  # the actions' drawn predictions are independent, so one normal serves each
             noise = predicted.widths() * round.normal
         action = least(predicted.losses + self.scale * noise, round.uniform[0])
-        return action, predicted.of(action)
+        return action, action
 
-    def update(self, state: Ridge, example: Example, loss: Array, round: Round) -> Ridge:
-        return self.fitted(state, example, loss)
+    def update(self, state: Ridge, action: Array, loss: Array, round: Round) -> Ridge:
+        return self.fitted(state, action, loss, round)
 
     def draws(self) -> Draws:
         return Draws(normal=self.size if self.shares_model else self.problem.actions, uniform=1)

@@ -9,7 +9,7 @@ from jbandit.core import checks
 from jbandit.core.choice import least
 from jbandit.core.module import Converted, param
 from jbandit.errors import InputError, NoBound
-from jbandit.learners.contextual.ridge import Example, Ridge, RidgeLearner
+from jbandit.learners.contextual.ridge import Ridge, RidgeLearner
 from jbandit.protocol import Problem, Round, Settings
 from jbandit.protocol.contextual import LinearMeans
 
@@ -43,13 +43,13 @@ class LinUCB(RidgeLearner[Ridge]):
     def init(self) -> Ridge:
         return self.unfitted()
 
-    def act(self, state: Ridge, round: Round) -> tuple[Array, Example]:
+    def act(self, state: Ridge, round: Round) -> tuple[Array, Array]:
         predicted = self.predict(state, round)
         action = least(predicted.losses - self.radius * predicted.widths(), round.uniform[0])
-        return action, predicted.of(action)
+        return action, action
 
-    def update(self, state: Ridge, example: Example, loss: Array, round: Round) -> Ridge:
-        return self.fitted(state, example, loss)
+    def update(self, state: Ridge, action: Array, loss: Array, round: Round) -> Ridge:
+        return self.fitted(state, action, loss, round)
 
     def settings(self, problem: Problem) -> Settings:
         settings, linear = super().settings(problem), self.problem.linear
@@ -57,6 +57,8 @@ class LinUCB(RidgeLearner[Ridge]):
             return settings | {"radius": self.exploration(self.radius, on_labels=0.3, deviations=2)}
         if linear is None:
             raise InputError('radius = "theory" needs mean losses known to be linear. Give a number instead.')
+        if settings["baseline"] is None:  # the theorem needs one that is fixed
+            settings["baseline"] = 0.0
         return settings | {"radius": self.evolve(**settings)._theory_radius(linear)}
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:
@@ -65,6 +67,8 @@ class LinUCB(RidgeLearner[Ridge]):
             raise NoBound("its theorem needs mean losses that are known to be linear")
         if self.diagonal:
             raise NoBound("its theorem needs the whole of H, not its diagonal")
+        if self.baseline is None:
+            raise NoBound('its theorem needs radius = "theory", or else a fixed baseline')
         if self.radius < self._theory_radius(linear) * (1 - 1e-9):
             raise NoBound(f'its theorem needs radius = "theory", which is {self._theory_radius(linear):.4g} here')
         # With probability 1/T the confidence set fails, and each round may cost the largest gap.

@@ -14,6 +14,7 @@ from jbandit.errors import InputError
 from jbandit.learners.contextual.base import ActionLearner
 from jbandit.protocol import Problem, Round, Settings
 from jbandit.protocol.learner import State
+from jbandit.solvers.linalg import dot
 
 
 class Ridge(NamedTuple):
@@ -24,16 +25,12 @@ class Ridge(NamedTuple):
 
     theta: Array  # [model, q]
     root: Array  # [model, q, q], or [model, q] for a diagonal H
-
-
-class Example(NamedTuple):
-    action: Array
-    x: Array
-    prediction: Array
+    # Where the baseline follows the least loss so far: that loss, and the θ of a constant 1, by which θ moves with it.
+    least: Array | None = None
+    of_ones: Array | None = None
 
 
 class Predictions(NamedTuple):
-    x: Array  # the features and an intercept: [q], or [action, q] if the actions share a model
     losses: Array  # [action]
     spread: Array  # [action, q]: root·x
 
@@ -41,14 +38,12 @@ class Predictions(NamedTuple):
         """√(xᵀH⁻¹x) for each action."""
         return jnp.sqrt(jnp.sum(self.spread**2, axis=1))
 
-    def of(self, action: Array) -> Example:
-        return Example(action, pick(self.x, action) if self.x.ndim == 2 else self.x, pick(self.losses, action))
 
-
-class RidgeLearner(ActionLearner[State, Example]):
+class RidgeLearner(ActionLearner[State, Array]):
     """Fits loss − baseline to the features and an intercept.
 
     Features of the round give each action a model of its own, and features of each action share one model.
+    The memo is the action.
     """
 
     needs_bounded_losses = False
@@ -64,7 +59,7 @@ class RidgeLearner(ActionLearner[State, Example]):
         checks.real,
         "the loss predicted before any data",
         default=None,
-        unset="1 − 1/K on labelled data, 0 for unbounded losses, or else ½",
+        unset="1 − 1/K on labelled data, ½ for other losses from 0 to 1, or else the least loss so far",
         kw_only=True,
     )
     diagonal: bool | None = param(
@@ -87,22 +82,23 @@ class RidgeLearner(ActionLearner[State, Example]):
     def unfitted(self) -> Ridge:
         models = 1 if self.shares_model else self.problem.actions
         root = (jnp.ones if self.diagonal else jnp.eye)(self.size) * self.ridge**-0.5
-        return Ridge(jnp.zeros((models, self.size)), jnp.broadcast_to(root, (models, *root.shape)))
+        state = Ridge(jnp.zeros((models, self.size)), jnp.broadcast_to(root, (models, *root.shape)))
+        return state._replace(least=jnp.zeros(()), of_ones=state.theta) if self.baseline is None else state
 
     def predict(self, state: Ridge, round: Round) -> Predictions:
-        features = self.problem.contexts.features(round.context)
-        x = jnp.concatenate([features, jnp.ones((*features.shape[:-1], 1))], axis=-1)
+        x, baseline = self._features(round), self._baseline(state)
         if self.diagonal:
-            return Predictions(x, self.baseline + jnp.sum(state.theta * x, axis=1), state.root * x)
+            rows = jnp.atleast_2d(x)
+            return Predictions(baseline + jnp.sum(state.theta * rows, axis=1), state.root * rows)
         if self.shares_model:
-            return Predictions(x, self.baseline + x @ state.theta[0], x @ state.root[0].T)
+            return Predictions(baseline + x @ state.theta[0], x @ state.root[0].T)
         spread = (state.root.reshape(-1, self.size) @ x).reshape(-1, self.size)
-        return Predictions(x, self.baseline + state.theta @ x, spread)
+        return Predictions(baseline + state.theta @ x, spread)
 
-    def fitted(self, state: Ridge, example: Example, loss: Array) -> Ridge:
+    def fitted(self, state: Ridge, action: Array, loss: Array, round: Round) -> Ridge:
         """H ← H + xxᵀ, and θ ← θ + H⁻¹x·(loss − prediction), for the played action's model."""
-        model = 0 if self.shares_model else example.action
-        root, x = state.root[model], example.x
+        model, x = (0, pick(self._features(round), action)) if self.shares_model else (action, self._features(round))
+        root = state.root[model]
         if self.diagonal:
             gain, variance = root**2 * x, 1 + jnp.sum((root * x) ** 2)
             root *= lax.rsqrt(1 + (root * x) ** 2)
@@ -110,15 +106,32 @@ class RidgeLearner(ActionLearner[State, Example]):
             spread = root @ x
             gain, variance = spread @ root, 1 + jnp.sum(spread**2)  # H⁻¹x and 1 + xᵀH⁻¹x
             root -= jnp.outer(spread / (variance + jnp.sqrt(variance)), gain)
-        step = gain * ((loss - example.prediction) / variance)
-        return Ridge(state.theta.at[model].add(step), state.root.at[model].set(once(root)))
+
+        def towards(target: Array | float, weights: Array) -> Array:
+            return weights.at[model].add(gain * ((target - dot(weights[model], x)) / variance))
+
+        if state.least is not None and state.of_ones is not None:
+            least = jnp.where(round.t == 1, loss, jnp.minimum(state.least, loss))
+            theta = state.theta + (state.least - least) * state.of_ones
+            state = Ridge(theta, state.root, least, towards(1.0, state.of_ones))
+        return state._replace(
+            theta=towards(loss - self._baseline(state), state.theta), root=state.root.at[model].set(once(root))
+        )
+
+    def _features(self, round: Round) -> Array:
+        """With an intercept: [q], or [action, q] if the actions share a model."""
+        features = self.problem.contexts.features(round.context)
+        return jnp.concatenate([features, jnp.ones((*features.shape[:-1], 1))], axis=-1)
+
+    def _baseline(self, state: Ridge) -> Array | float:
+        return self.baseline if state.least is None else state.least
 
     def settings(self, problem: Problem) -> Settings:
         own, contexts = self.problem, self.problem.contexts
         if not contexts.feature_shape:
             raise InputError("it needs features, and this environment shows none. Use ucb1 or thompson on arms.")
         squared_length = np.mean(np.sum(contexts.examples**2, axis=-1)) if contexts.shape else 1
-        baseline = 1 - 1 / own.actions if own.labelled else 0.5 if own.bounded else 0.0
+        baseline = 1 - 1 / own.actions if own.labelled else 0.5 if own.bounded else None
         return {
             "ridge": math.sqrt(1 + squared_length) if self.ridge is None else self.ridge,
             "baseline": baseline if self.baseline is None else self.baseline,

@@ -8,7 +8,7 @@ from jbandit.core import checks
 from jbandit.core.choice import least, one_hot, sample
 from jbandit.core.module import param
 from jbandit.errors import NoBound
-from jbandit.learners.contextual.ridge import Example, Ridge, RidgeLearner
+from jbandit.learners.contextual.ridge import Ridge, RidgeLearner
 from jbandit.protocol import Draws, Problem, Round, Settings
 
 
@@ -32,13 +32,13 @@ class SquareCB(RidgeLearner[Ridge]):
     def init(self) -> Ridge:
         return self.unfitted()
 
-    def act(self, state: Ridge, round: Round) -> tuple[Array, Example]:
+    def act(self, state: Ridge, round: Round) -> tuple[Array, Array]:
         predicted, gamma = self.predict(state, round), self.gamma * (1.0 * round.t) ** self.power
         action = sample(inverse_gap_weights(predicted.losses, gamma, round.uniform[0]), round.uniform[1])
-        return action, predicted.of(action)
+        return action, action
 
-    def update(self, state: Ridge, example: Example, loss: Array, round: Round) -> Ridge:
-        return self.fitted(state, example, loss)
+    def update(self, state: Ridge, action: Array, loss: Array, round: Round) -> Ridge:
+        return self.fitted(state, action, loss, round)
 
     def draws(self) -> Draws:
         return Draws(uniform=2)

@@ -33,6 +33,7 @@ class SlidingWindowUCB(ActionLearner[Window, Array]):
     """
 
     name = "sw_ucb"
+    bounded_regrets = ("static", "dynamic")
     needs_bounded_losses = False
     window: int = param(
         checks.count,

@@ -60,11 +60,12 @@ class ARROWS(Forecaster[Bin]):
     def init(self) -> Bin:
         return self._empty(jnp.asarray(self.start)[0])
 
-    def act(self, bin: Bin, round: Round) -> tuple[Array, None]:
-        return self.domain.project((bin.anchor + bin.total / jnp.maximum(bin.size, 1))[None]), None
+    def act(self, bin: Bin, round: Round) -> tuple[Array, Array]:
+        x = self.domain.project((bin.anchor + bin.total / jnp.maximum(bin.size, 1))[None])
+        return x, x
 
-    def update(self, bin: Bin, memo: None, feedback: Array, round: Round) -> Bin:
-        observation = self.observation(bin, feedback, round)
+    def update(self, bin: Bin, x: Array, feedback: Array, round: Round) -> Bin:
+        observation = self.observation(x, feedback)
         bin, trend = self.appended(bin, observation[0])
         return jax.tree.map(
             lambda empty, kept: jnp.where(trend > self.sigma, empty, kept), self._empty(observation[0]), bin

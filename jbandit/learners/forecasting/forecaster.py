@@ -9,15 +9,16 @@ from jax import Array
 from jbandit.core import checks
 from jbandit.core.module import derived, param
 from jbandit.errors import InputError
-from jbandit.protocol import Draws, Feedback, Learner, Problem, Round, Settings
+from jbandit.protocol import Draws, Feedback, Learner, Problem, Settings
 from jbandit.protocol.learner import State
 from jbandit.protocol.problem import REGRETS
 
 
-class Forecaster(Learner[State, None]):
+class Forecaster(Learner[State, Array]):
     """It begins at the environment's start, or else the domain's centre. Forecasts are projected onto the domain.
 
     Where it is not shown the target, it reads it off the gradient g of a loss (α/2)·‖x − target‖², as x − g/α.
+    The memo is the play x.
     """
 
     bounded_regrets = REGRETS
@@ -39,9 +40,9 @@ class Forecaster(Learner[State, None]):
         needs_gradient = self.sees is None and Feedback.TARGET not in served and Feedback.GRADIENT in served
         return self.evolve(sees="gradient") if needs_gradient else self
 
-    def observation(self, state: State, feedback: Array, round: Round) -> Array:
+    def observation(self, play: Array, feedback: Array) -> Array:
         """The noisy target."""
-        return self.act(state, round)[0] - feedback / self.curvature if self.sees == "gradient" else feedback
+        return play - feedback / self.curvature if self.sees == "gradient" else feedback
 
     def draws(self) -> Draws:
         return Draws()

@@ -1,6 +1,7 @@
 """The linear forecasters. On signals of total variation P, none can beat a loss of order σP√T."""
 
 import math
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -12,7 +13,12 @@ from jbandit.learners.wrappers.restart import PERIOD_DOC, place_in, restarts
 from jbandit.protocol import Problem, Round, Settings
 
 
-class MovingAverage(Forecaster[Array]):
+class Recent(NamedTuple):
+    offsets: Array  # the last observations less the start, newest first
+    seen: Array
+
+
+class MovingAverage(Forecaster[Recent]):
     """Forecast the mean of the last `window` observations.
 
     The default window balances the noise σ against the signal's total variation P.
@@ -29,16 +35,16 @@ class MovingAverage(Forecaster[Array]):
         static=True,
     )
 
-    def init(self) -> Array:
-        """The last observations as offsets from the start, newest first."""
-        return jnp.zeros((self.window, *self.domain.shape))
+    def init(self) -> Recent:
+        return Recent(jnp.zeros((self.window, *self.domain.shape)), jnp.zeros((), int))
 
-    def act(self, recent: Array, round: Round) -> tuple[Array, None]:
-        mean = jnp.sum(recent, axis=0) / jnp.clip(round.t - 1, 1, self.window)
-        return self.domain.project(mean + self.start), None
+    def act(self, recent: Recent, round: Round) -> tuple[Array, Array]:
+        x = self.domain.project(jnp.sum(recent.offsets, axis=0) / jnp.clip(recent.seen, 1, self.window) + self.start)
+        return x, x
 
-    def update(self, recent: Array, memo: None, feedback: Array, round: Round) -> Array:
-        return jnp.concatenate([(self.observation(recent, feedback, round) - self.start)[None], recent[:-1]])
+    def update(self, recent: Recent, x: Array, feedback: Array, round: Round) -> Recent:
+        newest = self.observation(x, feedback) - self.start
+        return Recent(jnp.concatenate([newest[None], recent.offsets[:-1]]), recent.seen + 1)
 
     def settings(self, problem: Problem) -> Settings:
         return super().settings(problem) | {"window": self.window or self.best_span("window", 1.0)}
@@ -58,11 +64,12 @@ class RestartedMean(Forecaster[Array]):
     def init(self) -> Array:
         return jnp.asarray(self.start)
 
-    def act(self, mean: Array, round: Round) -> tuple[Array, None]:
-        return self.domain.project(mean), None
+    def act(self, mean: Array, round: Round) -> tuple[Array, Array]:
+        x = self.domain.project(mean)
+        return x, x
 
-    def update(self, mean: Array, memo: None, feedback: Array, round: Round) -> Array:
-        return mean + (self.observation(mean, feedback, round) - mean) / place_in(self.period, round.t)
+    def update(self, mean: Array, x: Array, feedback: Array, round: Round) -> Array:
+        return mean + (self.observation(x, feedback) - mean) / place_in(self.period, round.t)
 
     def events(self, mean: Array, round: Round) -> dict[str, Array]:
         return restarts(self.period, round)

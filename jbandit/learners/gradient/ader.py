@@ -39,10 +39,12 @@ class Experts(NamedTuple):
     def mean(self, hedge: Weighting, t: Array) -> Array:
         return hedge.mean(self.points, self.behind, t)
 
-    def descended(self, hedge: Weighting, t: Array, domain: Domain, steps: np.ndarray, gradient: Array) -> "Experts":
-        """Each is charged g·x_i, and moves to Π(x_i − η_i·g)."""
-        totals = hedge.charged(self.behind, linear_losses(gradient, self.points, domain), t)
-        return Experts(jax.vmap(domain.project)(self.points - steps[:, None] * gradient), behind_leader(totals))
+    def descended(
+        self, hedge: Weighting, t: Array, domain: Domain, steps: np.ndarray, gradient: Array, mixed: Array
+    ) -> "Experts":
+        """Each is charged g·x_i for its point among those that were `mixed`, and moves by −η_i·g."""
+        totals = hedge.charged(self.behind, linear_losses(gradient, mixed, domain), t)
+        return Experts(jax.vmap(domain.project)(self.points - steps[:, None] * gradient[None]), behind_leader(totals))
 
 
 class Ader(GradientLearner[Experts]):
@@ -74,11 +76,11 @@ class Ader(GradientLearner[Experts]):
     def init(self) -> Experts:
         return Experts.first(self.domain, len(self.steps))
 
-    def act(self, experts: Experts, round: Round) -> tuple[Array, None]:
-        return experts.mean(self.hedge, round.t), None
+    def act(self, experts: Experts, round: Round) -> tuple[Array, Array]:
+        return experts.mean(self.hedge, round.t), experts.points
 
-    def update(self, experts: Experts, memo: None, gradient: Array, round: Round) -> Experts:
-        return experts.descended(self.hedge, round.t, self.domain, self.steps, gradient)
+    def update(self, experts: Experts, mixed: Array, gradient: Array, round: Round) -> Experts:
+        return experts.descended(self.hedge, round.t, self.domain, self.steps, gradient, mixed)
 
     @property
     def hedge(self) -> Weighting:

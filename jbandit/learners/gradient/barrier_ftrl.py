@@ -46,12 +46,12 @@ class BarrierFTRL(GradientLearner[Leader]):
     def init(self) -> Leader:
         return Leader(jnp.zeros(self.domain.shape), self.psi.start())
 
-    def act(self, state: Leader, round: Round) -> tuple[Array, None]:
-        return state.point.x, None
+    def act(self, state: Leader, round: Round) -> tuple[Array, Array | None]:
+        return state.point.x, None if self.alpha is None else state.point.x
 
-    def update(self, state: Leader, memo: None, gradient: Array, round: Round) -> Leader:
+    def update(self, state: Leader, played: Array, gradient: Array, round: Round) -> Leader:
         if self.alpha is not None:
-            gradient -= self.alpha * (state.point.x - self.domain.center)
+            gradient -= self.alpha * (played - self.domain.center)
         theta = state.theta + self.eta * self.domain.tangent(gradient)
         return Leader(theta, self.psi.minimize(theta, state.point, self._ridge(round)))
 

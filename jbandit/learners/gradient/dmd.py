@@ -56,13 +56,14 @@ class DMD(Modelled[Array]):
         """The point, or if entropic its logarithms."""
         return jnp.zeros(self.domain.shape) if self.entropic else jnp.asarray(self.domain.center)
 
-    def act(self, state: Array, round: Round) -> tuple[Array, None]:
-        return self.domain.from_weights(jax.nn.softmax(state)) if self.entropic else state, None
+    def act(self, state: Array, round: Round) -> tuple[Array, Array | None]:
+        x = self.domain.from_weights(jax.nn.softmax(state)) if self.entropic else state
+        return x, None if self.penalty is None else x
 
-    def update(self, state: Array, memo: None, gradient: Array, round: Round) -> Array:
+    def update(self, state: Array, played: Array | None, gradient: Array, round: Round) -> Array:
         eta, model = step_at(self.eta, round.t), Model(self.dynamics)
         if not self.entropic:
-            x = self._descended(state, eta, gradient)
+            x = self._descended(state, eta, gradient, played)
             return x if self.dynamics is None else self.domain.project(model.apply(round.overall, x))
         state -= eta * self.domain.tangent(gradient)
         if self.dynamics is None:
@@ -70,10 +71,10 @@ class DMD(Modelled[Array]):
         # A weight of exactly 0 could never come back.
         return jnp.log(jnp.maximum(model.apply(round.overall, jax.nn.softmax(state)), jnp.finfo(state.dtype).tiny))
 
-    def _descended(self, x: Array, eta: Array | float, gradient: Array) -> Array:
-        if self.penalty is None:
+    def _descended(self, x: Array, eta: Array | float, gradient: Array, played: Array | None) -> Array:
+        if self.penalty is None or played is None:
             return self.domain.project(x - eta * gradient)
-        anchor = x - eta * (gradient - self.penalty.gradient(None, x))
+        anchor = x - eta * (gradient - self.penalty.gradient(None, played))
         # A schedule may give a step of 0, at which the proximal point is x.
         return self.penalty.proximal(None, self.domain, anchor, 1 / jnp.maximum(eta, 1e-12))
 

@@ -58,7 +58,7 @@ class DynamicFixedShare(Modelled[FixedShareState]):
         checks.positive,
         "ρ, the rate of the weights",
         default=None,
-        unset="√(8((m + 1) ln n + m ln T + 1)/T)/min(2C, GD)",
+        unset="√(8((m + 1) ln n + m ln T + 1)/(T(W² + 4σ²))), for W = min(2C, GD)",
     )
 
     def init(self) -> FixedShareState:
@@ -112,9 +112,10 @@ class DynamicFixedShare(Modelled[FixedShareState]):
         return self.charged_length(for_bound=for_bound) + self.switches * self.problem.convex_domain().diameter / 2
 
     def _variance(self) -> float:
-        """Hoeffding's factor for the range of one round's losses. Their noise is shared, so it cancels."""
+        """Hoeffding's factor for the range of one round's losses, and Gauss's for any noise that they do not share."""
         problem, C = self.problem, self.problem.constants.get("C")
         if C and not (problem.constants.get("G") and self.domain.bounded):
-            return (2 * C) ** 2 / 8
-        span = problem.constant("G") * problem.convex_domain().diameter
-        return (min(2 * C, span) if C else span) ** 2 / 8
+            span = 2 * C
+        else:
+            span = min(problem.constant("G") * problem.convex_domain().diameter, 2 * C if C else math.inf)
+        return span**2 / 8 + problem.difference_noise() ** 2 / 2

@@ -4,6 +4,7 @@ import abc
 import inspect
 import math
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -90,7 +91,7 @@ def _takes_round(function: Callable[..., Array]) -> bool:
     return False
 
 
-class Modelled(Learner[State, None]):
+class Modelled(Learner[State, Any]):
     """The theory of learners with models. P_Φ = Σ‖u_{t+1} − Φ(u_t)‖ is given, measured, or else bounded."""
 
     bounded_regrets = REGRETS

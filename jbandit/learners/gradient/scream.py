@@ -66,11 +66,12 @@ class Scream(GradientLearner[Movers]):
         count = len(self.steps)
         return Movers(jnp.tile(self.domain.center, (count, 1)), jnp.zeros(count), jnp.zeros(count))
 
-    def act(self, state: Movers, round: Round) -> tuple[Array, None]:
-        return self.hedge.mean(state.points, state.behind, round.t), None
+    def act(self, state: Movers, round: Round) -> tuple[Array, tuple[Array, Array]]:
+        return self.hedge.mean(state.points, state.behind, round.t), (state.points, state.moves)
 
-    def update(self, state: Movers, memo: None, gradient: Array, round: Round) -> Movers:
-        losses = linear_losses(gradient, state.points, self.domain) + self.price * state.moves
+    def update(self, state: Movers, memo: tuple[Array, Array], gradient: Array, round: Round) -> Movers:
+        mixed, moves = memo
+        losses = linear_losses(gradient, mixed, self.domain) + self.price * moves
         points = jax.vmap(self.domain.project)(state.points - self.steps[:, None] * gradient)
         behind = behind_leader(self.hedge.charged(state.behind, losses, round.t))
         return Movers(points, jax.vmap(safe_norm)(points - state.points), behind)

@@ -55,18 +55,18 @@ class SwordPP(GradientLearner[Swords]):
         points = jnp.tile(self.domain.center, (count, 1))
         return Swords(points, points, jnp.zeros(count), jnp.zeros(self.domain.shape), jnp.zeros(()))
 
-    def act(self, state: Swords, round: Round) -> tuple[Array, None]:
+    def act(self, state: Swords, round: Round) -> tuple[Array, Array]:
         epsilon = (self._log_count() / jnp.maximum(state.surprise, self._log_count() / self.rate**2)) ** 0.5
         weights = jax.nn.softmax(-epsilon * (state.behind + linear_losses(state.hint, state.points, self.domain)))
-        return jnp.sum(weights[:, None] * state.points, axis=0), None
+        return jnp.sum(weights[:, None] * state.points, axis=0), state.points
 
-    def update(self, state: Swords, memo: None, gradient: Array, round: Round) -> Swords:
+    def update(self, state: Swords, mixed: Array, gradient: Array, round: Round) -> Swords:
         project, shifts = jax.vmap(self.domain.project), self.steps[:, None] * gradient
         anchors = project(state.anchors - shifts)
         points = project(anchors - shifts)
         moves = 2 * self.smoothness * jnp.sum((points - state.points) ** 2, axis=1)
-        totals = state.behind + linear_losses(gradient, state.points, self.domain) + moves
-        errors = linear_losses(gradient - state.hint, state.points, self.domain)
+        totals = state.behind + linear_losses(gradient, mixed, self.domain) + moves
+        errors = linear_losses(gradient - state.hint, mixed, self.domain)
         return Swords(anchors, points, behind_leader(totals), gradient, state.surprise + jnp.ptp(errors) ** 2)
 
     def settings(self, problem: Problem) -> Settings:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jbandit.core.module import Tree
+from jbandit.core.states import typed_like, widened
 from jbandit.learners.wrappers.base import Wrapper
 from jbandit.protocol import Draws, Learner, Round
 
@@ -31,10 +32,9 @@ class Epochs(Wrapper):
         state = jax.tree.map(jnp.asarray, learner.update(state, memo, feedback, round.in_epoch(t)))
 
         def fresh() -> Tree:
-            first = following.first_state(round.afresh(following.draws()))
-            return jax.tree.map(lambda first, like: jnp.asarray(first, like.dtype), first, state)
+            return widened(following.first_state(round.afresh(following.draws())), state)
 
-        return lax.cond(next_t == 1, fresh, lambda: state)
+        return lax.cond(next_t == 1, fresh, lambda: typed_like(jax.eval_shape(fresh), state))
 
     def events(self, state: Tree, round: Round) -> dict[str, Array]:
         learner, t = self.epoch_at(round.t)

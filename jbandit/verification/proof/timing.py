@@ -67,9 +67,7 @@ def oracle_calls(rounds: When) -> ProofStep:
         calls: list[int] = []
         run.echo(run.learner.evolve(oracle=_Watched(run.learner.oracle, lambda t: calls.append(int(t)))))
         jax.effects_barrier()
-        _require_times(
-            "the number of calls", np.bincount(np.array(calls, int), minlength=len(run.t) + 1)[1:], due(run), run
-        )
+        _require_times("the number of calls", np.sum(np.array(calls, int)[:, None] == run.t, axis=0), due(run), run)
         counts("oracle_calls", due)(run)
 
     return oracle_call_times
