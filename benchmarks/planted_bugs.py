@@ -148,7 +148,7 @@ BUGS = [
     *bugs_in(
         "learners/contextual/lazy_ftl",
         "Lazy FTL",
-        ("Lazy FTL calls the oracle each round", "call_if(_is_power_of_two(round.t - 1)", "call_if(round.t > 1"),
+        ("Lazy FTL calls the oracle each round", "call_if(_is_power_of_two(round.t),", "call_if(round.t > 0,"),
     ),
     *bugs_in(
         "learners/contextual/epsilon_greedy",
