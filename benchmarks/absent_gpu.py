@@ -17,13 +17,12 @@ import numpy as np
 from jax.experimental import topologies
 
 import jbandit as jb
-from jbandit.core import compiling
-from jbandit.engine import machine
-from jbandit.engine.cuts import log_slots
+from jbandit.core import compiling, machine
 from jbandit.engine.kernel.launch import Kernel, compiled_in
 from jbandit.engine.program import Programs
-from jbandit.engine.runner import Runner
-from jbandit.study.plan import plan
+from jbandit.schedule.cuts import log_slots
+from jbandit.schedule.runner import Runner
+from jbandit.study.expand import plan
 
 NAME = "NVIDIA H100 80GB HBM3"
 MACHINE = machine.Machine(on_cpu=False, players=1, memory=60 * 2**30)

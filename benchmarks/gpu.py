@@ -27,9 +27,8 @@ import jax
 import numpy as np
 
 import jbandit as jb
-from jbandit.core import compiling
-from jbandit.engine import machine
-from jbandit.engine.runner import Runner
+from jbandit.core import compiling, machine
+from jbandit.schedule.runner import Runner
 
 import absent_gpu
 import gpu_listings

@@ -11,16 +11,16 @@ from jbandit.engine.records import Step, Total
 from jbandit.errors import InputError, NoBound
 from jbandit.protocol import Draws, Environment, Feedback, Learner, Problem, Round
 from jbandit.protocol.contextual import ContextualProblem
-from jbandit.protocol.instances import drawn
+from jbandit.protocol.drawn import drawn
+from jbandit.search.tune import tune
+from jbandit.search.tuning import Tuning
+from jbandit.search.worst_case import WorstCase, worst_case
 from jbandit.study.interval_regret import interval_regret
 from jbandit.study.rollout import Rollout, rollout
 from jbandit.study.simulate import replay, simulate, simulate_shard
 from jbandit.study.steps import steps
 from jbandit.study.study_file import read_study
 from jbandit.study.suites import suite
-from jbandit.study.tune import tune
-from jbandit.study.tuning import Tuning
-from jbandit.study.worst_case import WorstCase, worst_case
 from jbandit.verification import proof
 from jbandit.verification.check import Check
 from jbandit.verification.claim import Claim

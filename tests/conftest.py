@@ -13,7 +13,7 @@ import jax
 import pytest
 
 import jbandit as jb
-from jbandit.engine.runner import Runner
+from jbandit.schedule.runner import Runner
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """The catalogue says what each parameter does when it is left out, and which words it takes."""
 
-from jbandit.study import catalogue
+from jbandit.cli import catalogue
 
 ROWS = {
     (title, entry.name, row.key): row

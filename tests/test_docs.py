@@ -10,9 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 import jbandit as jb
-from jbandit.cli import app
-from jbandit.study import api_page, catalogue
-from jbandit.study.plan import plan
+from jbandit.cli import api_page, app, catalogue
+from jbandit.study.expand import plan
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -1,4 +1,5 @@
 import ast
+import collections
 import graphlib
 import subprocess
 import sys
@@ -21,9 +22,13 @@ LEVELS = [
     {"protocol"},
     {"comparators"},
     {"learners", "envs"},
+    {"compiler"},
     {"engine"},
+    {"schedule"},
     {"analysis"},
+    {"store"},
     {"study"},
+    {"search"},
     {"verification"},
     {"__init__"},
     {"cli"},
@@ -62,6 +67,16 @@ def test_no_folders_or_files_within_a_part_import_each_other(depth):
         if module[:depth] != imported[:depth]:
             graph.add(module[:depth], imported[:depth])
     assert list(graph.static_order())  # it raises CycleError, which names the cycle
+
+
+def test_no_folder_outside_the_catalogue_has_over_20_files():
+    sizes = collections.Counter(module[:-1] for module in MODULES if module[0] not in ("learners", "envs"))
+    assert max(sizes.values()) <= 20
+
+
+def test_learners_hold_no_hints_to_the_compiler():
+    for module, path in MODULES.items():
+        assert module[0] != "learners" or "once(" not in path.read_text(encoding="utf-8"), module
 
 
 def test_importing_is_light_and_no_call_changes_global_settings(tmp_path):

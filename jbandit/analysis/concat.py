@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from jbandit.analysis import layout, rows
+from jbandit.analysis import padding, rows
 from jbandit.core.describe import as_text, flattened
 from jbandit.errors import InputError
 from jbandit.protocol import Environment
@@ -40,7 +40,9 @@ def concatenated(parts: Sequence[xr.Dataset]) -> xr.Dataset:
 
     found = dict.fromkeys(key for row in every for key in row.keys if key not in ("learner", "horizon"))
     swept = sorted(found, key=lambda key: key != "environment")
-    keys = {key: ("row", layout.column([row.keys.get(key) for row in every])) for key in ["learner", "horizon", *swept]}
+    keys = {
+        key: ("row", padding.column([row.keys.get(key) for row in every])) for key in ["learner", "horizon", *swept]
+    }
     kept = min(part.sizes["curve"] for part in parts)
     parts = [_with_seeds(part).isel(curve=slice(kept)) for part in parts]
     names = dict.fromkeys(str(name) for part in parts for name in part.data_vars)
@@ -185,7 +187,7 @@ def _with_seeds(part: xr.Dataset) -> xr.Dataset:
 def _stacked(name: str, parts: Sequence[xr.Dataset]) -> tuple[Any, np.ndarray]:
     dims = max((part[name].dims for part in parts if name in part), key=len)
     values = [row for part in parts for row in (part[name].values if name in part else [None] * part.sizes["row"])]
-    return dims, layout.column(values) if len(dims) == 1 else layout.padded(values)
+    return dims, padding.column(values) if len(dims) == 1 else padding.padded(values)
 
 
 def _attributes(parts: Sequence[xr.Dataset]) -> dict[str, Any]:

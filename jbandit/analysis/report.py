@@ -10,18 +10,20 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from jbandit.analysis import formats, notes, rates, rows, tables
-from jbandit.analysis.canvas import Canvas
-from jbandit.analysis.curve_plot import plot_curves
-from jbandit.analysis.figures import at_own_size, dots_per_inch
-from jbandit.analysis.heatmap import is_two_way_grid, plot_heatmap
-from jbandit.analysis.leaderboard import is_benchmark, leaderboard
-from jbandit.analysis.oracle_plot import counts_oracle_calls, plot_oracle_calls
-from jbandit.analysis.parameter_plot import parameters, plot_parameter
-from jbandit.analysis.path_plot import can_plot_path, plot_path
-from jbandit.analysis.scaling_plot import plot_scaling
-from jbandit.analysis.side_by_side import side_by_side
-from jbandit.analysis.tracking_plot import can_plot_tracking, plot_tracking
+from jbandit.analysis import rows
+from jbandit.analysis.plots.canvas import Canvas
+from jbandit.analysis.plots.curve_plot import plot_curves
+from jbandit.analysis.plots.figures import at_own_size, dots_per_inch
+from jbandit.analysis.plots.heatmap import is_two_way_grid, plot_heatmap
+from jbandit.analysis.plots.oracle_plot import counts_oracle_calls, plot_oracle_calls
+from jbandit.analysis.plots.parameter_plot import parameters, plot_parameter
+from jbandit.analysis.plots.path_plot import can_plot_path, plot_path
+from jbandit.analysis.plots.scaling_plot import plot_scaling
+from jbandit.analysis.plots.tracking_plot import can_plot_tracking, plot_tracking
+from jbandit.analysis.stats import rates, tables
+from jbandit.analysis.stats.leaderboard import is_benchmark, leaderboard
+from jbandit.analysis.text import formats, notes
+from jbandit.analysis.text.side_by_side import side_by_side
 from jbandit.core.describe import as_text
 from jbandit.protocol.learner import TAIL_RISK
 

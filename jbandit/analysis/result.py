@@ -11,18 +11,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from jbandit.analysis import brief, formats, latex, notes, rates, rows, storage, tables
+from jbandit.analysis import rows, storage
 from jbandit.analysis.concat import concatenated
-from jbandit.analysis.leaderboard import is_benchmark, leaderboard
-from jbandit.analysis.side_by_side import lowest_rows
-from jbandit.analysis.statistics import CONFIDENCE
-from jbandit.core.files import PathLike, write_text
+from jbandit.analysis.stats import rates, tables
+from jbandit.analysis.stats.leaderboard import is_benchmark, leaderboard
+from jbandit.analysis.stats.statistics import CONFIDENCE
+from jbandit.analysis.text import brief, formats, latex, notes
+from jbandit.analysis.text.side_by_side import lowest_rows
+from jbandit.core.disk import PathLike, write_text
 from jbandit.errors import InputError
 
 if TYPE_CHECKING:  # matplotlib is imported by the first plot
     from matplotlib.figure import Figure
 
-    from jbandit.analysis.canvas import Style
+    from jbandit.analysis.plots.canvas import Style
 
 _MOST_RANKED = 2000  # in leaderboard.csv, since counting wins takes time for every pair
 
@@ -140,7 +142,7 @@ class Result:
             style: What every plot takes: your own `ax`, a `size` in inches, `colors` as a list or by learner, a
                 `title`, and `maths=True` to set what stands between dollar signs in a label as maths.
         """
-        from jbandit.analysis.curve_plot import plot_curves
+        from jbandit.analysis.plots.curve_plot import plot_curves
 
         options = {"scale": scale, "band": band, "simultaneous": simultaneous, "bounds": bounds}
         return self._drawn(plot_curves, path, style, statistic=statistic, **options)
@@ -149,7 +151,7 @@ class Result:
         self, path: PathLike | None = None, *, x: str | None = None, statistic: str = "regret", **style: Unpack[Style]
     ) -> Figure:
         """Plot final regret against the swept parameter `x`. Learners that do not sweep it are level lines."""
-        from jbandit.analysis.parameter_plot import plot_parameter
+        from jbandit.analysis.plots.parameter_plot import plot_parameter
 
         return self._drawn(plot_parameter, path, style, x=x, statistic=statistic)
 
@@ -157,19 +159,19 @@ class Result:
         self, path: PathLike | None = None, *, x: str | None = None, y: str | None = None, **style: Unpack[Style]
     ) -> Figure:
         """Plot one learner's final regret over a two-way grid, with each problem's lowest cell outlined."""
-        from jbandit.analysis.heatmap import plot_heatmap
+        from jbandit.analysis.plots.heatmap import plot_heatmap
 
         return self._drawn(plot_heatmap, path, style, x=x, y=y)
 
     def plot_scaling(self, path: PathLike | None = None, *, over: str | None = None, **style: Unpack[Style]) -> Figure:
         """Plot final regret against `over` on log axes, with slopes and bounds."""
-        from jbandit.analysis.scaling_plot import plot_scaling
+        from jbandit.analysis.plots.scaling_plot import plot_scaling
 
         return self._drawn(plot_scaling, path, style, over=over)
 
     def plot_oracle_calls(self, path: PathLike | None = None, **style: Unpack[Style]) -> Figure:
         """Plot final regret against the number of oracle calls."""
-        from jbandit.analysis.oracle_plot import plot_oracle_calls
+        from jbandit.analysis.plots.oracle_plot import plot_oracle_calls
 
         return self._drawn(plot_oracle_calls, path, style)
 
@@ -177,7 +179,7 @@ class Result:
         self, path: PathLike | None = None, *, run: int = 0, coordinate: int = 0, **style: Unpack[Style]
     ) -> Figure:
         """Plot one run's plays against the target, with restarts marked. It needs record=["play", "target"]."""
-        from jbandit.analysis.tracking_plot import plot_tracking
+        from jbandit.analysis.plots.tracking_plot import plot_tracking
 
         return self._drawn(plot_tracking, path, style, run=run, coordinate=coordinate)
 
@@ -188,7 +190,7 @@ class Result:
 
         It needs record=["play", "ellipsoid"], or for the path alone "play". `replay` records every round.
         """
-        from jbandit.analysis.path_plot import plot_path
+        from jbandit.analysis.plots.path_plot import plot_path
 
         return self._drawn(plot_path, path, style, run=run, ellipsoids=ellipsoids)
 
@@ -232,7 +234,7 @@ class Result:
 
     def write_views(self, folder: PathLike) -> None:
         """Write summary.csv, regret.png and report.html, and any of leaderboard.csv, rates.csv and scaling.png."""
-        from jbandit.analysis.figures import at_own_size
+        from jbandit.analysis.plots.figures import at_own_size
         from jbandit.analysis.report import render
 
         self.to_csv(Path(folder, "summary.csv"))
@@ -257,8 +259,8 @@ class Result:
 
     def _drawn(self, plot: Callable[..., Figure], path: PathLike | None, style: Style, **options: Any) -> Figure:
         """A plot that is saved if there is a path, and otherwise handed to pyplot to be shown."""
-        from jbandit.analysis.canvas import Canvas
-        from jbandit.analysis.figures import save
+        from jbandit.analysis.plots.canvas import Canvas
+        from jbandit.analysis.plots.figures import save
 
         figure = plot(self.data, Canvas(style, shown=path is None), **options)
         if path is not None:

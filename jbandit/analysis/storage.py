@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from jbandit.core.files import PathLike, replacing
+from jbandit.core.disk import PathLike, replacing
 from jbandit.errors import InputError
 
 FORMAT_VERSION = 2

@@ -11,7 +11,7 @@ from jbandit.core.module import Tree
 from jbandit.losses import Loss
 from jbandit.protocol import Hindsight, History, Round
 from jbandit.solvers.minimize import LARGEST_GAP, doubt_of, local_size
-from jbandit.solvers.switching import SwitchingCost
+from jbandit.solvers.move_cost import SwitchingCost
 
 _DESCRIPTION = "the best fixed point in hindsight, charged for its one move"
 

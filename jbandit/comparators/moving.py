@@ -12,7 +12,7 @@ from jbandit.losses import Loss, SolvedLoss
 from jbandit.protocol import Comparator, Hindsight, History, Round
 from jbandit.solvers.linalg import norm
 from jbandit.solvers.minimize import LARGEST_GAP, Minimum, doubt_of, local_size
-from jbandit.solvers.switching import SwitchingCost
+from jbandit.solvers.move_cost import SwitchingCost
 
 
 class MovingComparator(Comparator):

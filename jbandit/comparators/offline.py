@@ -14,7 +14,7 @@ from jbandit.losses import Loss, SolvedLoss
 from jbandit.protocol import Comparator, Hindsight, History
 from jbandit.solvers.chain import Chain, ChainSolution, solve_chain
 from jbandit.solvers.minimize import LARGEST_GAP, doubt_of, local_size
-from jbandit.solvers.switching import SwitchingCost
+from jbandit.solvers.move_cost import SwitchingCost
 
 
 class OfflineOptimum(Comparator):

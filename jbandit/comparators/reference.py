@@ -11,7 +11,7 @@ from jbandit.core.module import Tree
 from jbandit.errors import InputError
 from jbandit.losses import Loss
 from jbandit.solvers.minimize import Minimum
-from jbandit.solvers.switching import SwitchingCost
+from jbandit.solvers.move_cost import SwitchingCost
 
 
 class Reference(MovingComparator):

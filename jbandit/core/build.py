@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jbandit.version import __version__
 
-_ONLY_PRESENTS = {"analysis", "verification", "cli.py"}
+_ONLY_PRESENTS = {"analysis", "verification", "cli"}
 
 
 @functools.cache

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from jbandit.data.cells import numbers, refuse
-from jbandit.data.table import Options, Table, check_size, tidy
+from jbandit.data.frame import Options, Table, check_size, tidy
 from jbandit.errors import InputError
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""

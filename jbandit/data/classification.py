@@ -10,13 +10,13 @@ import pandas as pd
 import scipy.sparse
 from numpy.typing import ArrayLike
 
-from jbandit.core.files import PathLike
+from jbandit.core.disk import PathLike
 from jbandit.data.arff import read_arff
 from jbandit.data.cells import words_of
 from jbandit.data.delimited import read_delimited
 from jbandit.data.encoding import encode_feature, encode_labels, encode_numbers
 from jbandit.data.files import opened
-from jbandit.data.table import Key, Keys, Options, Table, as_table, is_row_index, listing
+from jbandit.data.frame import Key, Keys, Options, Table, as_table, is_row_index, listing
 from jbandit.errors import InputError, concerning, unknown
 
 FORMATS = ("delimited", "csv", "tsv", "arff", "libsvm")

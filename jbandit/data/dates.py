@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from jbandit.data.cells import is_date, is_numeric, numbers, refuse, text_of, words_of
-from jbandit.data.table import Key, is_row_index
+from jbandit.data.frame import Key, is_row_index
 from jbandit.errors import InputError
 
 ORDER_ADVICE = 'To keep the rows in their order, set `date_format` to "ignore".'

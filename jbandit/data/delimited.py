@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from jbandit.data.cells import MISSING, TWO_WAY_NUMBER, decimal_marks
+from jbandit.data.frame import Options, Table, tidy
 from jbandit.data.layout import Layout, split
-from jbandit.data.table import Options, Table, tidy
 from jbandit.errors import InputError
 
 # A row may begin with #N/A, #REF! or #ff0000, and a header with #, or #name,

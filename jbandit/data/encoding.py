@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jbandit.data.cells import MISSING, ignore_advice, is_numeric, numbers, refuse, text_of
-from jbandit.data.table import check_size
+from jbandit.data.frame import check_size
 from jbandit.errors import InputError
 
 # Standardised, a pixel that is lit once in n rows reaches √n, and would swamp a linear model.

@@ -19,9 +19,9 @@ import scipy.io
 from bs4 import UnicodeDammit
 from numpy.typing import ArrayLike
 
-from jbandit.core.files import PathLike
+from jbandit.core.disk import PathLike
 from jbandit.data.delimited import read_delimited
-from jbandit.data.table import Options, Table, as_table, check_size
+from jbandit.data.frame import Options, Table, as_table, check_size
 from jbandit.errors import InputError, concerning, unknown
 
 MAX_UNPACKED_BYTES = 10**9

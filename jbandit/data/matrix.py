@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jbandit.core.files import PathLike
+from jbandit.core.disk import PathLike
 from jbandit.data import dates
 from jbandit.data.cells import ignore_advice, numbers, refuse, text_of
 from jbandit.data.files import Source, opened
-from jbandit.data.table import Key, Options, Table, is_row_index, listing
+from jbandit.data.frame import Key, Options, Table, is_row_index, listing
 from jbandit.errors import InputError
 
 Reading = tuple[np.ndarray, str]  # the values, and the end of a description that says where they came from

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from jbandit.core.files import PathLike
+from jbandit.core.disk import PathLike
 from jbandit.data.cells import ignore_advice, refuse, words_of
 from jbandit.data.files import Source, opened
+from jbandit.data.frame import Key, Options, listing
 from jbandit.data.matrix import KEEP_ADVICE, Reading, rounds_of
-from jbandit.data.table import Key, Options, listing
 from jbandit.errors import InputError, unknown
 
 KINDS = ("relatives", "prices", "growth", "returns", "percent")

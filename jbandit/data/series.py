@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jbandit.core.files import PathLike
+from jbandit.core.disk import PathLike
 from jbandit.data.cells import is_numeric, refuse
 from jbandit.data.files import Source, opened
+from jbandit.data.frame import Key, Options, listing
 from jbandit.data.matrix import Reading, rounds_of
-from jbandit.data.table import Key, Options, listing
 from jbandit.errors import InputError
 
 _LONGEST_HOLIDAY = 14  # days

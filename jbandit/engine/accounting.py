@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jbandit.engine import machine
+from jbandit.core import machine
+from jbandit.engine.arena import LAST_SHARES, Row
 from jbandit.engine.loop import Log
 from jbandit.engine.outcome import Failure, Moments, Outcome
 from jbandit.engine.processes import LAST_ROUND, Readings
-from jbandit.engine.rows import LAST_SHARES, Row
 from jbandit.protocol import Hindsight
 from jbandit.solvers.minimize import LARGEST_DOUBT
 

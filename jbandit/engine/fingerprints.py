@@ -15,9 +15,9 @@ from jbandit.core.compiling import Traced
 from jbandit.core.describe import hashed
 from jbandit.core.module import Tree
 from jbandit.core.streams import Address, Stream
+from jbandit.engine.arena import Arena, Row
 from jbandit.engine.processes import Process, Rounds, Survey, rounds_at
 from jbandit.engine.program import Program, Programs
-from jbandit.engine.rows import Arena, Row
 from jbandit.errors import InputError
 from jbandit.protocol import Draws, History, Learner, Round
 

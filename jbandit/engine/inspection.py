@@ -20,9 +20,9 @@ from jbandit.core.jaxprs import Jaxpr
 from jbandit.core.module import Module, is_built_in
 from jbandit.core.stack import signature
 from jbandit.core.streams import Stream
+from jbandit.engine.arena import Row
 from jbandit.engine.processes import Game, Process
 from jbandit.engine.program import Program, Programs, placed
-from jbandit.engine.rows import Row
 from jbandit.errors import InputError, concerning
 from jbandit.learners.wrappers.delayed import undelayed
 

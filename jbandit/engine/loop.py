@@ -10,10 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jbandit.compiler.lanes import over_lanes
 from jbandit.core import compiling
 from jbandit.core.stack import Stack
 from jbandit.core.streams import Address
-from jbandit.engine.lanes import over_lanes
 from jbandit.engine.processes import Readings, Rounds, State, StreamDraws
 from jbandit.protocol import Round
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jbandit.core import checks
-from jbandit.engine import machine
+from jbandit.core import checks, machine
 from jbandit.engine.loop import Lanes, Loop, Progress
 
 

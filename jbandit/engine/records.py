@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from jax import Array
 
 from jbandit.core.module import Tree
-from jbandit.engine.ellipsoid import sampling_ellipsoid
+from jbandit.engine.sampled_ellipse import sampling_ellipsoid
 from jbandit.errors import InputError, unknown
 from jbandit.protocol import Environment, Learner
 

@@ -7,7 +7,7 @@ from jbandit.policies.oracle import ContextSums, Oracle, RunningSums
 from jbandit.policies.refit import Refit
 from jbandit.policies.sampled import Linear, Softmax, Stumps
 from jbandit.policies.smoothed import Smoothed
-from jbandit.policies.tables import All, Table
+from jbandit.policies.tabular import All, Table
 
 __all__ = [
     "All",

@@ -10,10 +10,10 @@ from jbandit.core.streams import Stream
 from jbandit.core.sweep import split_names
 from jbandit.errors import InputError
 from jbandit.protocol.comparator import Comparator
-from jbandit.protocol.instances import Drawn, Instances, as_drawn
+from jbandit.protocol.drawn import Drawn, Instances, as_drawn
 from jbandit.protocol.problem import Problem
 from jbandit.protocol.round import Draws, Feedback, Round
-from jbandit.solvers.switching import SwitchingCost
+from jbandit.solvers.move_cost import SwitchingCost
 
 
 class Answer(NamedTuple):

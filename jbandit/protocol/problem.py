@@ -12,7 +12,7 @@ from jbandit.core.module import Module, is_traced, param
 from jbandit.domains.domain import Domain, Space
 from jbandit.errors import InputError, MissingConstant, unknown
 from jbandit.losses import Loss
-from jbandit.solvers.switching import SwitchingCost
+from jbandit.solvers.move_cost import SwitchingCost
 
 CONSTANTS = {
     "G": "the Lipschitz constant",

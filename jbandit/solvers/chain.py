@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jbandit.solvers.linalg import dot, machine_epsilon, norm
-from jbandit.solvers.switching import SwitchingCost
+from jbandit.solvers.move_cost import SwitchingCost
 
 _TARGET_GAP = 1e-8  # as a share of `ChainSolution.size`
 _SWEEPS_PER_STAGE, _MOST_STAGES = 25, 2000

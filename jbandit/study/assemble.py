@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from jbandit.analysis.layout import column, padded, texts, variable
-from jbandit.analysis.outline import is_planar, outline
+from jbandit.analysis.padding import column, padded, texts, variable
+from jbandit.analysis.plots.outline import is_planar, outline
 from jbandit.analysis.result import Result
 from jbandit.analysis.storage import FORMAT_VERSION
 from jbandit.core.build import build
+from jbandit.engine.arena import Row
 from jbandit.engine.fingerprints import environment_codes
 from jbandit.engine.outcome import Outcome
 from jbandit.engine.program import Programs
-from jbandit.engine.rows import Row
 from jbandit.errors import InputError
-from jbandit.study.identity import settings_of
-from jbandit.study.plan import Plan
+from jbandit.store.identity import settings_of
+from jbandit.study.expand import Plan
 from jbandit.study.precision import float32_is_safe
 from jbandit.study.theory import Theory
 

@@ -12,24 +12,24 @@ from typing import Any
 import numpy as np
 
 from jbandit.analysis.result import Result
-from jbandit.core import checks
-from jbandit.core.files import PathLike
-from jbandit.engine import machine, remote
+from jbandit.core import checks, machine
+from jbandit.core.disk import PathLike
+from jbandit.engine.arena import Row
 from jbandit.engine.inspection import inspect_rows
-from jbandit.engine.jobs import Piece
 from jbandit.engine.outcome import Outcome, Outcomes
-from jbandit.engine.rows import Row
-from jbandit.engine.runner import Runner, in_order
 from jbandit.errors import InputError, Terminated, unknown
+from jbandit.schedule import remote
+from jbandit.schedule.jobs import Piece
+from jbandit.schedule.progress import progress_bar
+from jbandit.schedule.runner import Runner, in_order
+from jbandit.store.allotment import Layout
+from jbandit.store.folder import Folder
+from jbandit.store.identity import identities_of, proofs
+from jbandit.store.manifest import Shard, StoredJob
+from jbandit.store.resume import matched
 from jbandit.study.assemble import assemble, require_free_names
 from jbandit.study.enough_runs import enough_runs
-from jbandit.study.folder import Folder
-from jbandit.study.identity import identities_of, proofs
-from jbandit.study.layout import Layout
-from jbandit.study.manifest import Shard, StoredJob
-from jbandit.study.plan import Plan
-from jbandit.study.progress import progress_bar
-from jbandit.study.resume import matched
+from jbandit.study.expand import Plan
 from jbandit.study.theory import theory_of
 
 Labels = str | Sequence[str]

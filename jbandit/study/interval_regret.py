@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import jax
 import numpy as np
 
-from jbandit.comparators.intervals import interval_losses
+from jbandit.comparators.stretches import interval_losses
 from jbandit.core import checks, compiling
 from jbandit.core.module import has_grid
 from jbandit.engine.records import Statistic, Step, Total
 from jbandit.errors import InputError
 from jbandit.protocol import Environment
-from jbandit.study.plan import Learners
+from jbandit.study.expand import Learners
 from jbandit.study.simulate import simulate
 from jbandit.study.staging import horizon_for
 

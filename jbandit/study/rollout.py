@@ -20,7 +20,7 @@ from jbandit.engine.records import as_records
 from jbandit.errors import InputError
 from jbandit.protocol import Environment, History, Learner
 from jbandit.solvers.linalg import machine_epsilon
-from jbandit.study.plan import tuned_on
+from jbandit.study.expand import tuned_on
 from jbandit.study.staging import staged
 
 R = TypeVar("R")

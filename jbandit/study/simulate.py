@@ -9,11 +9,11 @@ from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
 from jbandit.core import checks
-from jbandit.core.files import PathLike
+from jbandit.core.disk import PathLike
 from jbandit.engine.records import Statistic, as_records
-from jbandit.engine.remote import as_client
+from jbandit.schedule.remote import as_client
 from jbandit.study.checkpoints import choose_checkpoints
-from jbandit.study.plan import Environments, Learners, plan, require_study_keys
+from jbandit.study.expand import Environments, Learners, plan, require_study_keys
 
 if TYPE_CHECKING:  # results need xarray, which is slow to import
     from jbandit.analysis.result import Result

@@ -15,7 +15,7 @@ from jbandit.core.sweep import split_names, with_values
 from jbandit.envs.audit.scenes import LOWER_BOUNDS
 from jbandit.errors import InputError, concerning
 from jbandit.protocol import Comparator, Environment, Problem
-from jbandit.protocol.instances import Drawn, Instances
+from jbandit.protocol.drawn import Drawn, Instances
 
 _EXAMPLES, _COMPARED, _AUDITED = 64, 8, 3
 _ESTIMATED = (

@@ -13,7 +13,7 @@ from jbandit.engine.processes import Game, Rounds, State, rounds_at
 from jbandit.engine.records import Step
 from jbandit.errors import InputError
 from jbandit.protocol import Environment, Learner
-from jbandit.study.plan import tuned_on
+from jbandit.study.expand import tuned_on
 from jbandit.study.staging import staged
 
 

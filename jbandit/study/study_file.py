@@ -11,8 +11,8 @@ from jbandit.core.module import Grid, Module
 from jbandit.core.sweep import between
 from jbandit.errors import InputError, unknown
 from jbandit.protocol import Environment, Learner
-from jbandit.protocol.instances import Drawn
-from jbandit.study.plan import STUDY_KEYS, require_study_keys
+from jbandit.protocol.drawn import Drawn
+from jbandit.study.expand import STUDY_KEYS, require_study_keys
 from jbandit.study.suites import study_of_suite
 
 _REQUIRED = {

@@ -10,8 +10,8 @@ import numpy as np
 from jbandit import domains, envs, policies
 from jbandit.errors import unknown
 from jbandit.protocol import Environment, Learner
+from jbandit.study.expand import Learners
 from jbandit.study.naming import label_pairs
-from jbandit.study.plan import Learners
 from jbandit.study.simulate import simulate
 
 if TYPE_CHECKING:  # results need xarray, which is slow to import

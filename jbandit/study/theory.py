@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc, stdtrit
 
+from jbandit.engine.arena import Row
 from jbandit.engine.outcome import Outcome
-from jbandit.engine.rows import Row
 from jbandit.errors import InputError, NoBound
 from jbandit.protocol.contextual import ContextualProblem
 from jbandit.protocol.learner import TAIL_RISK

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from jbandit.analysis import figures
+from jbandit.analysis.plots import figures
 from jbandit.verification.measure import Measurement
 from jbandit.verification.verdict import Verdict
 

@@ -9,7 +9,7 @@ from jbandit.analysis import rows
 from jbandit.learners import StandStill, Uniform
 from jbandit.protocol.contextual import ContextualProblem
 from jbandit.study.execute import execute
-from jbandit.study.plan import Plan, plan
+from jbandit.study.expand import Plan, plan
 from jbandit.study.theory import theory_of
 from jbandit.verification.claim import Claim
 

@@ -18,7 +18,7 @@ from jbandit.engine.processes import Game, Rounds, State
 from jbandit.engine.records import Step
 from jbandit.errors import InputError
 from jbandit.protocol import Environment, Feedback, Learner, Round
-from jbandit.study.plan import tuned_on
+from jbandit.study.expand import tuned_on
 from jbandit.study.staging import staged
 
 

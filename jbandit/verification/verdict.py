@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jbandit.analysis.rates import fit_exponent, slope
-from jbandit.analysis.statistics import interval, standard_error
+from jbandit.analysis.stats.rates import fit_exponent, slope
+from jbandit.analysis.stats.statistics import interval, standard_error
 from jbandit.protocol.learner import TAIL_RISK
 from jbandit.verification.claim import LINEAR, Claim
 from jbandit.verification.measure import Measurement

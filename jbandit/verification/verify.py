@@ -10,12 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from jbandit.analysis import formats
-from jbandit.core import checks
-from jbandit.core.files import PathLike, write_text
-from jbandit.engine import machine
+from jbandit.analysis.text import formats
+from jbandit.core import checks, machine
+from jbandit.core.disk import PathLike, write_text
 from jbandit.errors import InputError
-from jbandit.study.progress import progress_bar
+from jbandit.schedule.progress import progress_bar
 from jbandit.verification.check import Check, Finding, examine
 from jbandit.verification.claim import Claim
 from jbandit.verification.measure import Measurement, measure
@@ -57,7 +56,7 @@ class Verification:
             write_text(Path(folder, "steps.csv"), formats.as_csv(self.step_table()))
             write_text(Path(folder, "steps.md"), formats.as_markdown(self._brief_steps()))
         if self.verdicts:
-            from jbandit.analysis.figures import save
+            from jbandit.analysis.plots.figures import save
             from jbandit.verification import figure
 
             write_text(Path(folder, "verdicts.csv"), formats.as_csv(self.table()))

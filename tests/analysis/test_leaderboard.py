@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import jbandit as jb
-from jbandit.analysis import intervals
+from jbandit.analysis.stats import intervals
 
 
 def constant(means, runs=4):

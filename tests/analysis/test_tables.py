@@ -8,7 +8,7 @@ import xarray as xr
 from scipy import stats
 
 import jbandit as jb
-from jbandit.analysis.statistics import is_heavy_tailed, reach
+from jbandit.analysis.stats.statistics import is_heavy_tailed, reach
 
 
 def test_summary_has_a_row_for_each_point_with_an_interval_that_holds_students(result):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jbandit as jb
-from jbandit.study.plan import plan
+from jbandit.study.expand import plan
 from jbandit.study.theory import theory_of
 
 L, E = jb.learners, jb.envs

@@ -9,10 +9,11 @@ import pytest
 import jbandit as jb
 from jbandit.core.compiling import holds_user_code
 from jbandit.core.streams import Address
-from jbandit.engine import jobs, program
+from jbandit.engine import program
 from jbandit.engine.processes import Game
+from jbandit.schedule import jobs
 from jbandit.study.execute import execute
-from jbandit.study.plan import plan
+from jbandit.study.expand import plan
 
 from contract.cases import CASES
 

@@ -3,7 +3,7 @@ import pytest
 
 import jbandit as jb
 from jbandit.domains import Ball, Box, Simplex
-from jbandit.study.plan import plan
+from jbandit.study.expand import plan
 
 L, E = jb.learners, jb.envs
 SHAKY = E.Quadratic([0, 0], Ball(2), spread=0.1)

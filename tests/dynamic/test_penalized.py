@@ -6,7 +6,7 @@ import pytest
 
 import jbandit as jb
 from jbandit.domains import Ball, Box
-from jbandit.study.plan import plan
+from jbandit.study.expand import plan
 
 from support import trajectory
 

@@ -7,10 +7,10 @@ import pytest
 
 import jbandit as jb
 from jbandit.domains import Ball, Box
-from jbandit.engine import cuts, hindsights
 from jbandit.engine.loop import Loop
 from jbandit.envs import Distance, Function, Linear, Quadratic
 from jbandit.learners import FKM, OGD, Scrible, TwoPointFKM, TwoPointScrible
+from jbandit.schedule import cuts, hindsights
 
 from support import trajectory, triangle
 

@@ -9,9 +9,10 @@ import pytest
 from jax import lax
 
 import jbandit as jb
-from jbandit.engine import jobs, snapshots
-from jbandit.engine.kernel import arithmetic, launch, trial
-from jbandit.engine.kernel.splitting import Splitter, shaped
+from jbandit.compiler import arithmetic
+from jbandit.compiler.splitting import Splitter, shaped
+from jbandit.engine.kernel import launch, trial
+from jbandit.schedule import jobs, snapshots
 from jbandit.study import execute
 
 from support import OwnDescent

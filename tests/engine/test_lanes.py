@@ -10,10 +10,11 @@ import pytest
 from jax import lax
 from scipy.special import erfinv
 
-from jbandit.engine import elementary, lanes, machine
-from jbandit.engine.lane_rewrites import REWRITES
-from jbandit.engine.lane_rules import RULES
-from jbandit.engine.lanes import over_lanes
+from jbandit.compiler import elementary, lanes
+from jbandit.compiler.lane_rewrites import REWRITES
+from jbandit.compiler.lane_rules import RULES
+from jbandit.compiler.lanes import over_lanes
+from jbandit.core import machine
 
 rng = np.random.default_rng(0)
 TABLE, CUBE = rng.normal(size=(4, 3)), rng.normal(size=(2, 3, 5))

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import jbandit as jb
+from jbandit.compiler import lanes
 from jbandit.core import compiling, jaxprs
-from jbandit.engine import lanes
 from jbandit.learners import OGD, Aggregate, Doubling, OnePoint, Restart
 
 from support import OwnDescent, trajectory

@@ -10,7 +10,7 @@ import pytest
 from jax import lax
 
 import jbandit as jb
-from jbandit.engine.snapshots import Snapshots
+from jbandit.schedule.snapshots import Snapshots
 
 from support import OwnDescent, trajectory
 

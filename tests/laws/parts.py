@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jbandit as jb
-from jbandit.study.plan import tuned_on
+from jbandit.study.expand import tuned_on
 from jbandit.study.staging import staged
 
 L, E, D = jb.learners, jb.envs, jb.domains

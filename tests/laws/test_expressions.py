@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from jax import lax
 
+from jbandit.compiler.lanes import over_lanes
 from jbandit.core import compiling
-from jbandit.engine.lanes import over_lanes
 
 from laws.parts import each, seeded
 

@@ -8,7 +8,7 @@ import jbandit as jb
 from jbandit.domains import Ball, Box, Domain, Ellipsoid, Simplex, Unbounded
 from jbandit.envs import Distance, Quadratic
 from jbandit.learners import OGD, BanditNewton
-from jbandit.study.plan import plan
+from jbandit.study.expand import plan
 
 from support import fixed_round, trajectory, triangle
 

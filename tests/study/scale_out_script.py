@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 
 import jbandit as jb
-from jbandit.engine import machine
-from jbandit.engine.jobs import Job
+from jbandit.core import machine
+from jbandit.schedule.jobs import Job
 
 
 class SignDescent(jb.Learner):

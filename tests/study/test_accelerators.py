@@ -13,10 +13,11 @@ import numpy as np
 import pytest
 
 import jbandit as jb
-from jbandit.engine import machine, remote
-from jbandit.engine.cuts import choose_cut
-from jbandit.engine.machine import Machine
-from jbandit.engine.runner import Runner
+from jbandit.core import machine
+from jbandit.core.machine import Machine
+from jbandit.schedule import remote
+from jbandit.schedule.cuts import choose_cut
+from jbandit.schedule.runner import Runner
 
 from support import OwnDescent, relatives
 

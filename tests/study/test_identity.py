@@ -11,10 +11,11 @@ import pytest
 import xarray as xr
 
 import jbandit as jb
-from jbandit.engine import fingerprints, hindsights, program
-from jbandit.engine.jobs import Job
+from jbandit.engine import fingerprints, program
 from jbandit.learners import OGD, TwoPointFKM
-from jbandit.study import identity
+from jbandit.schedule import hindsights
+from jbandit.schedule.jobs import Job
+from jbandit.store import identity
 
 from support import contents
 

@@ -15,7 +15,8 @@ from typer.testing import CliRunner
 
 import jbandit as jb
 from jbandit.cli import app
-from jbandit.engine import cuts, machine
+from jbandit.core import machine
+from jbandit.schedule import cuts
 
 from support import contents, untimed
 

@@ -16,9 +16,10 @@ import pytest
 import xarray as xr
 
 import jbandit as jb
-from jbandit.engine import jobs, snapshots
 from jbandit.learners import FKM, TwoPointFKM
-from jbandit.study import execute, folder
+from jbandit.schedule import jobs, snapshots
+from jbandit.store import folder
+from jbandit.study import execute
 
 from support import contents, relatives, untimed
 
@@ -218,7 +219,7 @@ learner = [{ name = "fkm", grid = { eta = [0.001, 0.003] } }]
 EAGER = """
 import signal
 from jbandit import cli
-from jbandit.engine import snapshots
+from jbandit.schedule import snapshots
 signal.signal(signal.SIGINT, signal.default_int_handler)
 snapshots.SECONDS_BETWEEN_SNAPSHOTS = 0
 cli.app()

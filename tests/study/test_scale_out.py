@@ -10,12 +10,11 @@ import numpy as np
 import pytest
 
 import jbandit as jb
-from jbandit.core import compiling
-from jbandit.engine import machine
-from jbandit.engine.cuts import Cut
+from jbandit.core import compiling, machine
 from jbandit.engine.program import Programs
-from jbandit.engine.runner import Runner
-from jbandit.study.plan import plan
+from jbandit.schedule.cuts import Cut
+from jbandit.schedule.runner import Runner
+from jbandit.study.expand import plan
 
 from contract.cases import CASES
 from study import scale_out_script

@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 import jbandit as jb
 from jbandit.cli import app
+from jbandit.cli.learner_file import read_learners
 from jbandit.study import suites
-from jbandit.study.learner_file import read_learners
-from jbandit.study.plan import plan
+from jbandit.study.expand import plan
 
 MINE = """
 import jbandit as jb

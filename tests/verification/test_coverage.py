@@ -13,8 +13,8 @@ import xarray as xr
 from scipy import stats
 
 import jbandit as jb
-from jbandit.analysis.rates import fit_exponent
-from jbandit.analysis.statistics import interval, standard_error
+from jbandit.analysis.stats.rates import fit_exponent
+from jbandit.analysis.stats.statistics import interval, standard_error
 
 from support import Lottery
 

@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 import jbandit as jb
 from jbandit.cli import app
-from jbandit.study.plan import plan
+from jbandit.study.expand import plan
 from jbandit.verification import built_in
 from jbandit.verification.claims import controls
 from jbandit.verification.claims.instances import KINK, MIX

@@ -10,10 +10,10 @@ import numpy as np
 from jax import Array, lax
 from jax.experimental import pallas
 
+from jbandit.compiler.splitting import CannotSplit, InMemory, Splitter, shaped
 from jbandit.core import jaxprs
 from jbandit.core.stack import Stack
 from jbandit.core.streams import Address
-from jbandit.engine.kernel.splitting import CannotSplit, InMemory, Splitter, shaped
 from jbandit.engine.loop import Carry, Loop, Place, Progress
 
 THREADS = 128  # of a block: the warp group that Mosaic works in

@@ -10,10 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jbandit.core import jaxprs
-from jbandit.engine import machine
+from jbandit.compiler.splitting import CannotSplit
+from jbandit.core import jaxprs, machine
 from jbandit.engine.kernel.launch import Kernel, compiled_in
-from jbandit.engine.kernel.splitting import CannotSplit
 from jbandit.engine.loop import Carry, Lanes, Loop, Progress
 
 Advance = Callable[..., Progress]

@@ -16,7 +16,7 @@ from jbandit.domains.domain import Actions
 from jbandit.envs.contextual.scene import Bernoulli, Noisy, Scene
 from jbandit.errors import InputError
 from jbandit.policies import All, Constant, Contexts, Functions, Policies, Table
-from jbandit.policies.tables import policy_table
+from jbandit.policies.tabular import policy_table
 from jbandit.protocol import Answer, Comparator, Environment, Feedback, Problem, Round
 from jbandit.protocol.contextual import ContextualProblem
 from jbandit.protocol.problem import Hints

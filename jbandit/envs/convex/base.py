@@ -18,14 +18,14 @@ from jbandit.comparators.reference import Reference, TrueParameter
 from jbandit.comparators.replay import BestByReplay
 from jbandit.core import checks
 from jbandit.core.module import Tree, derived, is_built_in, param
+from jbandit.envs.audit.refusal import require_true
 from jbandit.envs.audit.scenes import LOWER_BOUNDS, Scenes
-from jbandit.envs.audit.verdict import require_true
 from jbandit.envs.data_file import read_matrix
 from jbandit.errors import InputError
 from jbandit.losses import Linear, Loss, Quadratic, SolvedLoss, SummableLoss
 from jbandit.protocol import Answer, Comparator, Draws, Environment, Feedback, Problem, Round
 from jbandit.protocol.problem import REGRETS, check_constants
-from jbandit.solvers.switching import SwitchingCost, check_norm
+from jbandit.solvers.move_cost import SwitchingCost, check_norm
 
 _check_points = checks.array("an array with a row for each round, a file's path, or a function of t", 1, 2)
 _check_reference = checks.FileOr(read_matrix, lambda value: value if callable(value) else _check_points(value))

@@ -19,7 +19,7 @@ from jbandit.protocol import Draws, Feedback, Learner, Problem, Round, Settings
 from jbandit.protocol.learner import State
 from jbandit.protocol.problem import REGRETS
 from jbandit.solvers.minimize import LARGEST_GAP
-from jbandit.solvers.switching import SwitchingCost
+from jbandit.solvers.move_cost import SwitchingCost
 
 _FLOAT32_GAP = 0.02
 

@@ -12,7 +12,7 @@ from jbandit.core.module import Tree
 from jbandit.errors import InputError, unknown
 from jbandit.policies import Oracle
 from jbandit.protocol import Learner
-from jbandit.study.plan import tuned_on
+from jbandit.study.expand import tuned_on
 from jbandit.verification.check import ProofStep, require
 from jbandit.verification.proof.rules import ROUNDING
 from jbandit.verification.transcript import Transcript

@@ -1,0 +1,153 @@
+"""The default look of a figure, and saving one. Whatever the user has set in matplotlib's `rcParams` wins."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+
+from jbandit.analysis import rows
+from jbandit.analysis.text import latex
+from jbandit.core.disk import PathLike, replacing
+from jbandit.errors import unknown
+
+# Okabe and Ito's colours, then five of Paul Tol's. Markers keep curves apart in grey print too.
+COLORS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222"]
+COLORS += ["#882255", "#999933", "#332288", "#44AA99", "#888888"]
+MARKERS = "os^Dv<>PXph*"
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that may hold a user's label
+BOUND: dict[str, Any] = {"linestyle": (0, (4, 2)), "linewidth": 1.0}
+LOWER_BOUND: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.2, "marker": "_", "markersize": 9}
+DOTS_PER_INCH = 160
+LETTER_WIDTH, _KEY_WIDTH = 0.56, 4.2  # of a mean letter, and of a legend's key with its spaces, in font sizes
+_LONGEST_LABEL, _MOST_ENTRIES, _LINE_HEIGHT = 70, 40, 1.6
+_TRUE_TYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}  # publishers refuse matplotlib's default, Type 3
+
+
+class PrintableFigure(Figure):
+    """A figure that has no Type 3 fonts when the user saves it, either."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+        is_a_page = hasattr(fname, "savefig")  # of `PdfPages`, whose fonts are written later
+        with matplotlib.rc_context({} if is_a_page else _TRUE_TYPE):
+            super().savefig(fname, **options)
+
+
+def setting(key: Any) -> Any:
+    return matplotlib.rcParams[key]
+
+
+def is_set(key: Any) -> bool:
+    """Whether the user has changed one of matplotlib's settings."""
+    return bool(setting(key) != matplotlib.rcParamsDefault[key])
+
+
+def preferred(key: str, ours: Any) -> Any:
+    return setting(key) if is_set(key) else ours
+
+
+def dots_per_inch() -> float:
+    return preferred("savefig.dpi", preferred("figure.dpi", DOTS_PER_INCH))
+
+
+@contextlib.contextmanager
+def at_own_size() -> Iterator[None]:
+    """For a study's folder and report, whose figures have more panels than a size chosen for a paper could hold."""
+    with matplotlib.rc_context({"figure.figsize": matplotlib.rcParamsDefault["figure.figsize"]}):
+        yield
+
+
+def inches(size: str | float) -> float:
+    """The height of a font size, such as "small"."""
+    return FontProperties(size=size).get_size_in_points() / 72
+
+
+def ink() -> Any:
+    """The colour of what belongs to no learner."""
+    return preferred("text.color", "0.25")
+
+
+def literal(text: str, *, maths: bool = False) -> str:
+    """What to hand matplotlib so that it draws this text. It needs no setting that would outlast the text."""
+    if setting("text.usetex"):
+        return "\n".join(latex.escaped(line, maths=maths) for line in text.split("\n"))
+    return text.replace("$", r"\$") if setting("text.parse_math") and not maths else text
+
+
+def key_line(**style: Any) -> Line2D:
+    """A line that appears in the legend alone."""
+    return Line2D([], [], **style)
+
+
+def tidy(ax: Axes, xlabel: str, ylabel: str, *, maths: bool = False) -> None:
+    """Label axes of our own, and give them our look as far as the user has chosen none."""
+    ax.set_xlabel(literal(xlabel, maths=maths))
+    ax.set_ylabel(literal(ylabel, maths=maths))
+    if not any(map(is_set, ("axes.grid", "axes.facecolor", "axes.edgecolor", "xtick.top", "ytick.right"))):
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.grid(color=preferred("grid.color", "0.9"), linewidth=preferred("grid.linewidth", 0.6))
+        ax.set_axisbelow(True)
+
+
+def add_legend(
+    axes: list[Axes], entries: list[tuple[Any, str]], *, own_figure: bool, maths: bool = False, grow: bool = True
+) -> None:
+    """A legend under a figure of our own, which can `grow` to hold it, or inside the user's axes."""
+    if not entries:
+        return
+    if len(entries) > _MOST_ENTRIES:
+        rest = key_line(color="none"), f"and {len(entries) - _MOST_ENTRIES + 1:,} more"
+        entries = [*entries[: _MOST_ENTRIES - 1], rest]
+    handles = [handle for handle, _ in entries]
+    labels = [label if maths and "$" in label else rows.clipped(label, _LONGEST_LABEL) for _, label in entries]
+    look = {"frameon": is_set("legend.framealpha") and setting("legend.frameon")}
+    sizes = [setting("legend.fontsize")] if is_set("legend.fontsize") else ["small", "x-small", "xx-small"]
+    figure = axes[0].get_figure(root=True)
+    # Labels are set afterwards, since matplotlib would drop one that starts with an underscore.
+    if own_figure and figure is not None:
+        for size in sizes:  # in a figure of fixed size, the largest that leaves the plot most of the room
+            lines = _legend_lines(labels, figure.get_figwidth() / inches(size))
+            if grow or _LINE_HEIGHT * inches(size) * lines < figure.get_figheight() / 4:
+                break
+        figure.set_figheight(figure.get_figheight() + grow * _LINE_HEIGHT * inches(size) * lines)
+        where: dict[str, Any] = {
+            "loc": "outside lower center",
+            "ncols": math.ceil(len(labels) / lines),
+            "columnspacing": 1.2,
+        }
+        texts = figure.legend(handles, ["label"] * len(labels), fontsize=size, **where, **look).get_texts()
+    else:
+        earlier, names = axes[0].get_legend_handles_labels()  # the user's own curves keep their entries
+        kept = [place for place, handle in enumerate(earlier) if handle not in handles]
+        handles, names = [earlier[place] for place in kept] + handles, [names[place] for place in kept]
+        texts = (
+            axes[0].legend(handles, names + ["label"] * len(labels), fontsize=sizes[0], **look).get_texts()[len(kept) :]
+        )
+    for text, label in zip(texts, labels, strict=True):
+        text.set(
+            text=literal(label, maths=maths) if setting("text.usetex") else label, parse_math=maths or "$" not in label
+        )
+
+
+def _legend_lines(labels: list[str], room: float) -> int:
+    """The fewest lines in which a legend fits a width, given in font sizes."""
+    for lines in range(1, len(labels)):
+        columns = np.array_split([len(label) for label in labels], math.ceil(len(labels) / lines))
+        if sum(_KEY_WIDTH + LETTER_WIDTH * column.max() for column in columns) <= room:
+            return lines
+    return len(labels)
+
+
+def save(figure: Figure, path: PathLike) -> None:
+    with replacing(path) as scratch, matplotlib.rc_context(_TRUE_TYPE):
+        kind = scratch.suffix[1:].lower() or "png"
+        if kind not in FigureCanvasBase.get_supported_filetypes():
+            raise unknown("kind of figure file", kind, FigureCanvasBase.get_supported_filetypes())
+        figure.savefig(scratch, dpi=dots_per_inch(), format=kind)

@@ -1,0 +1,113 @@
+"""A final value against a swept parameter."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from jbandit.analysis import rows
+from jbandit.analysis.plots import figures
+from jbandit.analysis.plots.canvas import Canvas, Look, heading
+from jbandit.analysis.stats import intervals
+from jbandit.analysis.stats.statistics import CONFIDENCE, risk_of
+from jbandit.analysis.text.side_by_side import lowest_rows
+from jbandit.errors import InputError, unknown
+
+_MOST_MARKED = 30
+_RING: dict[str, Any] = {"marker": "o", "markersize": 11, "fillstyle": "none", "linestyle": ""}
+
+
+def parameters(data: xr.Dataset) -> list[str]:
+    """The keys that can be the x axis, learners' first."""
+    return sorted((key for key in rows.varying(data) if key != "environment"), key=rows.sets_problem)
+
+
+def plot_parameter(data: xr.Dataset, canvas: Canvas, *, x: str | None = None, statistic: str = "regret") -> Figure:
+    x, table = _chosen(data, x), rows.keys(data)
+    # Settings that change together with x, as a target does with its dimension, are part of the axis.
+    along = [key for key in table if rows.sets_problem(key) and rows.sets_problem(x) and _follows(table, key, x)]
+    groups = rows.grouped(table, [key for key in table if rows.sets_problem(key) and key not in along])
+    if canvas.has_one_panel and len(groups.keys) > 1:
+        groups = rows.grouped(table, [])
+    others = [key for key in rows.varying(data) if key not in (x, *along, *groups.keys)]
+    series, suffixes = rows.grouped(table, ["learner", *others]), {}
+    if len(series.keys) > len(figures.COLORS) and (own := [key for key in others if not rows.sets_problem(key)]):
+        kept = lowest_rows(data, statistic, rows.grouped(table, [key for key in table if key not in own]).codes)
+        for label, swept in table[own].notna().groupby(table["learner"]).any().iterrows():
+            suffixes[label] = f" (lowest over {' and '.join(swept.index[swept])})" * bool(swept.any())
+        series = rows.grouped(table, ["learner", *(key for key in others if key not in own)])
+    else:
+        kept = np.arange(len(table))
+
+    is_text = table[x].dtype.kind not in "if"
+    positions = (
+        table[x].map({text: place for place, text in enumerate(table[x].dropna().unique())}) if is_text else table[x]
+    )
+    estimate = intervals.final(data, statistic, risk_of(CONFIDENCE))
+    points = pd.DataFrame(estimate._asdict() | {"x": positions.astype(float), "series": series.codes}).iloc[kept]
+    learners = list(series.keys["learner"])
+    names = [
+        name + suffixes.get(label, "") for name, label in zip(rows.entrant_names(series.keys), learners, strict=True)
+    ]
+    panels = canvas.panels(groups, (6.4, 4))
+    looks, handles = canvas.looks(names, learners), {}
+    for ax, own_rows in panels:
+        shown = points.loc[points.index.intersection(own_rows)]
+        for code, line in shown.groupby("series"):
+            handles[code] = _draw(ax, line.sort_values("x"), looks[code], marks_lowest=not rows.sets_problem(x))
+        if is_text:
+            ticks = table[x].dropna().unique()
+            ax.set_xticks(range(len(ticks)), [canvas.text(rows.clipped(tick, 20)) for tick in ticks])
+        elif _is_wide(points["x"], 8):
+            ax.set_xscale("log")
+        if _is_wide(shown["mean"], 30):
+            ax.set_yscale("log", nonpositive="mask")
+
+    entries: list[tuple[Any, str]] = [(handles[code], names[code]) for code in sorted(handles)]
+    if not rows.sets_problem(x):
+        entries.append((figures.key_line(color=figures.ink(), **_RING), "lowest"))
+    if (points["high"] > points["low"]).any():
+        entries.append(
+            (Patch(color=figures.ink(), alpha=0.2, linewidth=0), f"95% interval, {data.sizes['run']:,} runs")
+        )
+    return canvas.finish(x, f"final {rows.in_words(data, statistic)}", entries, heading(data, statistic))
+
+
+def _chosen(data: xr.Dataset, x: str | None) -> str:
+    offered = parameters(data)
+    if not offered:
+        raise InputError("This result sweeps no parameter. Give one several values with jb.grid.")
+    aliases = {key.replace(".", "_"): key for key in offered} | {key: key for key in offered}
+    if x is not None and x not in aliases:
+        raise unknown("swept parameter", x, offered)
+    return aliases[x or offered[0]]
+
+
+def _follows(table: pd.DataFrame, key: str, x: str) -> bool:
+    """Whether x's value settles a key's. Named environments stay apart."""
+    return key != "environment" and len(rows.grouped(table, {key, x}).keys) == table[x].nunique(dropna=False)
+
+
+def _is_wide(values: pd.Series, ratio: float) -> bool:
+    return bool(0 < values.min() < values.max() / ratio)
+
+
+def _draw(ax: Axes, points: pd.DataFrame, look: Look, *, marks_lowest: bool) -> Line2D:
+    """A row that does not sweep the parameter is a level line."""
+    swept, color, line = points[points["x"].notna()], look["color"], None
+    for level in points[points["x"].isna()].itertuples():
+        line = ax.axhline(level.mean, color=color, linestyle="--", linewidth=look["linewidth"])
+        if np.isfinite(level.low):
+            ax.axhspan(level.low, level.high, color=color, alpha=0.12, linewidth=0)
+    if line is not None and not len(swept):
+        return line
+    ax.fill_between(swept["x"], swept["low"], swept["high"], color=color, alpha=0.2, linewidth=0)
+    (line,) = ax.plot(swept["x"], swept["mean"], markevery=-(-len(swept) // _MOST_MARKED), **look)
+    if marks_lowest and swept["mean"].count() > 1:
+        ax.plot(*swept.loc[swept["mean"].idxmin(), ["x", "mean"]], color=color, **_RING)
+    return line

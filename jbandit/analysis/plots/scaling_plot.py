@@ -1,0 +1,71 @@
+"""Final regret against the horizon or a size, on logarithmic axes."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from jbandit.analysis import rows
+from jbandit.analysis.plots import figures
+from jbandit.analysis.plots.canvas import Canvas, Look, heading
+from jbandit.analysis.stats import tables
+from jbandit.analysis.stats.rates import rates, scalings_over
+
+_MOST_SERIES, _MOST_TICKS = 24, 4
+
+
+def plot_scaling(data: xr.Dataset, canvas: Canvas, *, over: str | None = None) -> Figure:
+    """Where environments get a panel each, the slopes stand at the ends of the lines."""
+    over, found = scalings_over(data, over)
+    summary, fits, lower_bounds = tables.summary(data), list(rates(data, over).itertuples()), data["lower_bound"].values
+    table = pd.DataFrame([scaling.keys for scaling in found])
+    apart = list(filter(rows.sets_environment, table))
+    is_sweep = all(table[key].dtype.kind in "if" for key in apart) and len(found) <= len(figures.COLORS)
+    apart = [] if canvas.has_one_panel or (is_sweep and canvas.is_own) else apart
+    panels = canvas.panels(rows.grouped(table, apart), (6.4, 4.2))
+    names = list(map(rows.name_of, rows.records(table.drop(columns=apart))))
+    learners = dict(itertools.islice(dict(zip(names, table["learner"], strict=True)).items(), _MOST_SERIES))
+    looks = dict(zip(learners, canvas.looks(list(learners), list(learners.values())), strict=True))
+
+    entries: dict[str, tuple[Any, str]] = {}
+    lower_look = figures.LOWER_BOUND | {"color": figures.ink()}
+    for ax, places in panels:
+        for place in (place for place in places if names[place] in looks):
+            scaling, fit, look = found[place], fits[place], looks[names[place]]
+            own = summary.iloc[scaling.rows]
+            mean = own.regret.where(own.regret > 0)
+            reach = np.nan_to_num([own.regret - own.regret_low, own.regret_high - own.regret])
+            line = ax.errorbar(scaling.x, mean, reach, capsize=2, **look)[0]
+            ax.plot(scaling.x, own.bound, color=look["color"], **figures.BOUND)
+            ax.plot(scaling.x, lower_bounds[scaling.rows], **lower_look)
+            entries[names[place]] = line, names[place] + f": {_slope_text(fit)}" * (len(panels) == 1)
+            if len(panels) > 1 and np.isfinite(fit.exponent):
+                end: Look = {"xytext": (4, 0), "textcoords": "offset points", "va": "center", "fontsize": "x-small"}
+                ax.annotate(f"{fit.exponent:.2f}", (scaling.x[-1], mean.iloc[-1]), color=look["color"], **end)
+        ax.set_xscale("log")
+        if len(panels) > 1:
+            ax.margins(x=0.15)
+            values = np.unique(np.concatenate([found[place].x for place in places]))
+            ax.set_xticks(ticks := values[:: -(-len(values) // _MOST_TICKS)], [f"{tick:g}" for tick in ticks])
+            ax.set_xticks([], minor=True)
+        if (summary.regret.iloc[np.concatenate([found[place].rows for place in places])] > 0).any():
+            ax.set_yscale("log")
+    keys = list(entries.values())
+    if more := len(set(names)) - len(looks):
+        keys.append((figures.key_line(color="none"), f"and {more} more, not drawn"))
+    if summary.bound.notna().any():
+        keys.append((figures.key_line(color=figures.ink(), **figures.BOUND), "theorem's bound"))
+    if np.isfinite(lower_bounds).any():
+        keys.append((figures.key_line(**lower_look), "lower bound"))
+    return canvas.finish(over, "final regret", keys, heading(data))
+
+
+def _slope_text(fit: Any) -> str:
+    if np.isnan(fit.exponent):
+        return "no slope, as a mean is not above 0"
+    below, above = f"{fit.exponent - fit.exponent_low:.3f}", f"{fit.exponent_high - fit.exponent:.3f}"
+    ends = f" ± {above}" if below == above else f" ({fit.exponent_low:.3f} to {fit.exponent_high:.3f})"
+    return f"slope {fit.exponent:.3f}" + (ends if fit.exponent_high - fit.exponent_low >= 0.001 else "")

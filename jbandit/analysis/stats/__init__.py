@@ -1,0 +1,1 @@
+"""Intervals, rates, ranks and the tables that hold them."""

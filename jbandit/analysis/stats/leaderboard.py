@@ -1,0 +1,122 @@
+"""Learners ranked over several problems. Regrets are only ever compared within a problem."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from jbandit.analysis import rows
+from jbandit.analysis.stats import intervals
+from jbandit.analysis.stats.intervals import Sample
+from jbandit.analysis.stats.statistics import CONFIDENCE, outlier_score, reach, risk_of, standard_error
+
+_COLUMNS = ("score", "score_low", "score_high", "rank", "wins", "losses", "problems")
+
+
+class _Shares(NamedTuple):
+    """Where rows lie on their problem's scale, and what could move them. Each has an entry for each row."""
+
+    share: np.ndarray
+    influence: np.ndarray  # [row, run]: how each run pulls the share, to first order
+    stuck_below: np.ndarray  # how far an unseen run could pull it
+    stuck_above: np.ndarray
+    doubt_below: np.ndarray  # how far it could move because the ends of the scale are not known
+    doubt_above: np.ndarray
+
+
+def is_benchmark(data: xr.Dataset) -> bool:
+    """Whether several learners meet on several environments, or on a named one."""
+    several = "environment" in rows.swept(data) or len(rows.environments(data).keys) > 1
+    return several and bool(np.bincount(rows.problems(data).codes).max() > 1)
+
+
+def leaderboard(data: xr.Dataset, confidence: float = CONFIDENCE, most: int | None = None) -> pd.DataFrame:
+    """All entrants, or `most` of each learner's best, indexed by their codes. Only wins take time for each pair."""
+    risk, entrants, sample = risk_of(confidence), rows.entrants(data), _sample(data)
+    scored = np.isfinite(sample.values[:, 0])
+    fields = [own[scored[own]] for own in rows.problems(data).members() if scored[own].any()]
+    count, runs = len(entrants.keys), sample.values.shape[1]
+
+    sums = _Shares(np.zeros(count), np.zeros((count, runs)), *np.zeros((4, count)))
+    ranks = np.zeros(count)
+    for own in fields:
+        field, who = sample.of_rows(own), entrants.codes[own]
+        for total, part in zip(sums, _shares(field, risk), strict=True):
+            total[who] += part / len(fields)
+        ranks[who] += _ranks(field)
+    played = np.bincount(entrants.codes[scored], minlength=count)
+    known = np.where((played == len(fields)) & (played > 0), 1.0, np.nan)
+
+    error = standard_error(sums.influence)
+    below, above = (
+        doubt + reach(error, runs, risk, np.maximum(outlier_score(side * sums.influence) * error * runs**0.5, stuck))
+        for side, stuck, doubt in ((-1, sums.stuck_below, sums.doubt_below), (1, sums.stuck_above, sums.doubt_above))
+    )
+    score = np.clip(sums.share, 0, 1)
+    table = entrants.keys.rename(columns={key: f"learner.{key}" for key in _COLUMNS})
+    table = table.assign(
+        score=known * score,
+        score_low=known * np.fmax(score - below, 0),
+        score_high=known * np.fmin(score + above, 1),
+        rank=known * ranks / max(len(fields), 1),
+    ).sort_values(["score", "rank"], kind="stable")
+    # A large grid must not crowd the other learners out of a short list.
+    table = table[table.index.isin(table.groupby("learner").cumcount().sort_values(kind="stable").index[:most])]
+
+    wins, losses = np.zeros((2, count), int)
+    pairs, listed = sum(len(own) * (len(own) - 1) // 2 for own in fields), np.isin(entrants.codes, table.index)
+    for own in fields:
+        chosen = np.flatnonzero(listed[own])
+        won, lost = intervals.wins_and_losses(sample.of_rows(own), chosen, risk / max(pairs, 1))
+        wins[entrants.codes[own[chosen]]] += won
+        losses[entrants.codes[own[chosen]]] += lost
+    seconds = np.bincount(entrants.codes, data["seconds"].values)
+    totals = {"wins": wins, "losses": losses, "problems": played, "seconds": seconds}
+    return table.assign(**{key: values[table.index] for key, values in totals.items()})
+
+
+def _sample(data: xr.Dataset) -> Sample:
+    sample = intervals.sample_of(data, "regret")
+    if data.sizes["run"] == 1 and (data["worst_regret"].values == 0).all():  # a second run would be the same
+        return sample._replace(values=np.tile(sample.values, 2))
+    return sample
+
+
+def _ranks(field: Sample) -> np.ndarray:
+    """From 1. Rows that differ by rounding alone share the mean of their places."""
+    mean, rounding = field.values.mean(axis=1), field.rounding
+    ordered = np.sort(mean)
+    return (np.searchsorted(ordered, mean - rounding) + np.searchsorted(ordered, mean + rounding, "right") + 1) / 2
+
+
+def _shares(field: Sample, risk: float) -> _Shares:
+    """The scale runs from the least to the greatest of the rows' mean regrets and 0, which joins them as a last row."""
+    sample = Sample(*(np.concatenate([each, np.zeros_like(each[:1])]) for each in field))
+    values, count = sample.values, len(field.values)
+    mean, everyone, nothing = values.mean(axis=1), np.arange(count + 1), np.zeros(count + 1)
+    top, bottom = mean.argmax(), mean.argmin()
+    span = mean[top] - mean[bottom]
+    resolved = span > field.rounding.max()
+    share = (mean - mean[bottom]) / span if resolved else nothing
+    least_span = intervals.gaps(sample, np.array([top]), np.array([bottom]), risk).low[0]
+    if not (resolved and least_span > 0):  # the scale may be noise, so that a row could lie anywhere on it
+        certain = not resolved and np.ptp(values) <= 2 * field.rounding.max()
+        parts = share, np.zeros(values.shape), nothing, nothing, share, (1 - share) * (not certain)
+        return _Shares(*(part[:count] for part in parts))
+
+    def passing(runs: Sample) -> tuple[float, float]:
+        """How far another row could lie above the top, and below the bottom."""
+        over = intervals.gaps(runs, everyone, np.full(count + 1, top), risk / count).high[everyone != top]
+        under = -intervals.gaps(runs, everyone, np.full(count + 1, bottom), risk / count).low[everyone != bottom]
+        return over.max(initial=0), under.max(initial=0)
+
+    # The scale is longer if another row truly passes an end, and shorter if luck picked the end from near equals.
+    (over, under), (luck_over, luck_under) = passing(sample), passing(sample._replace(unseen=nothing))
+    doubt_below = np.minimum(share, share * over / (span + over) + (1 - share) * luck_under / least_span)
+    doubt_above = np.minimum(1 - share, (1 - share) * under / (span + under) + share * luck_over / least_span)
+    influence = values - values[bottom] - share[:, None] * (values[top] - values[bottom])
+    inner = (everyone != top) & (everyone != bottom)
+    stuck_below = inner * (share * sample.unseen[top] + (1 - share) * sample.unseen[bottom])
+    pulls = (pull / least_span for pull in (influence, stuck_below, inner * sample.unseen))
+    return _Shares(*(part[:count] for part in (share, *pulls, doubt_below, doubt_above)))

@@ -1,0 +1,100 @@
+"""Tables of a result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from jbandit.analysis import rows
+from jbandit.analysis.stats import intervals
+from jbandit.analysis.stats.statistics import CONFIDENCE, risk_of
+from jbandit.core import checks
+from jbandit.errors import InputError
+
+_DRIFT = ("path_length", "model_path_length", "variation")
+
+
+def summary(data: xr.Dataset, confidence: float = CONFIDENCE, statistic: str = "regret") -> pd.DataFrame:
+    table, seeds = rows.keys(data), data.sizes["run"]
+    table.insert(2, "seeds", seeds)
+    regret = intervals.final_regret(data, risk_of(confidence))
+    failed = np.count_nonzero(data["final_status"].values, axis=1)
+    table = table.assign(
+        loss=rows.per_run(data, "loss").mean(axis=1),
+        regret=regret.mean,
+        regret_se=regret.se,
+        regret_low=regret.low,
+        regret_high=regret.high,
+        bound=rows.at_horizon(data, "bound"),
+        oracle_calls=rows.at_horizon(data, "oracle_calls_mean") if "oracle_calls_mean" in data else np.nan,
+        failed=failed,
+        seconds=data["seconds"].values,
+        comparator=data["comparator"].values,
+        **{name: data[name].values for name in ("lower_bound", "tail_bound") if data[name].notnull().any()},
+        **{name: rows.per_run(data, name).mean(axis=1) for name in _DRIFT if f"final_{name}" in data},
+    )
+    asked = [name for name in rows.recorded(data) if f"final_{name}" in data and name not in ("play", "target")]
+    for name in (name for name in dict.fromkeys([*asked, statistic]) if name != "regret"):
+        mean, *rest = intervals.final(data, name, risk_of(confidence))
+        # A record may share its name with a swept parameter.
+        prefix = f"final_{name}" if name in table and name not in ("loss", "oracle_calls", *_DRIFT) else name
+        table[[prefix, f"{prefix}_se", f"{prefix}_low", f"{prefix}_high"]] = np.column_stack([mean, *rest])
+    return table
+
+
+def curves(data: xr.Dataset, statistic: str, confidence: float, *, simultaneous: bool) -> pd.DataFrame:
+    band = intervals.band(data, statistic, risk_of(confidence), simultaneous=simultaneous)
+    row, checkpoint = np.nonzero(data["round"].notnull().values)
+    columns = {"round": data["round"].values, **band._asdict()}
+    table = rows.keys(data).iloc[row].reset_index(drop=True)
+    return table.assign(**{key: values[row, checkpoint] for key, values in columns.items()}).astype({"round": int})
+
+
+def trajectory(data: xr.Dataset) -> pd.DataFrame:
+    if not data.sizes["curve"]:
+        raise InputError("This study kept no curves. Run it with curves above 0.")
+    row, checkpoint = np.nonzero(data["round"].notnull().values)
+    columns = {"round": data["round"].values[row, checkpoint].astype(int)}
+    for name in (str(name) for name in data if str(name).endswith("_curves")):
+        values = data[name].values[row, 0, checkpoint]
+        for index in np.ndindex(values.shape[1:]):
+            columns["_".join([name.removesuffix("_curves"), *map(str, index)])] = values[:, *index]
+    return pd.concat([rows.keys(data).iloc[row].reset_index(drop=True), pd.DataFrame(columns)], axis=1)
+
+
+def quantiles(data: xr.Dataset, levels: Sequence[float], statistic: str) -> pd.DataFrame:
+    levels = [checks.checked("each quantile", checks.probability, level) for level in np.atleast_1d(levels)]
+    values = np.quantile(rows.per_run(data, statistic), levels, axis=1)
+    return rows.keys(data).assign(**{f"{100 * level:g}%": each for level, each in zip(levels, values, strict=True)})
+
+
+def differences(
+    data: xr.Dataset,
+    baseline: dict[str, Any],
+    confidence: float = CONFIDENCE,
+    *,
+    simultaneous: bool = True,
+    statistic: str = "regret",
+) -> pd.DataFrame:
+    problems, chosen = rows.problems(data).codes, rows.matching(data, baseline)
+    # A row that does not sweep a parameter is meant, where the parameter is not named.
+    unnamed = [key for key in rows.swept(data) if key not in baseline and not rows.sets_problem(key)]
+    plain = chosen[rows.keys(data).iloc[chosen][unnamed].isna().all(axis=1).to_numpy(bool)]
+    chosen = plain if len(plain) else chosen
+    if len(set(problems[chosen])) < len(chosen):
+        open_keys = [key for key in rows.varying(data.isel(row=chosen)) if not rows.sets_problem(key)]
+        raise InputError(
+            f"The baseline matches several rows of one problem. Also give its {' and '.join(open_keys) or 'learner'}."
+        )
+    baseline_of = dict(zip(problems[chosen], chosen, strict=True))
+    others = np.setdiff1d(np.flatnonzero(np.isin(problems, problems[chosen])), chosen)
+    sample = intervals.sample_of(data, statistic)
+    baselines = np.array([baseline_of[problem] for problem in problems[others]], int)
+    scored = np.isfinite(sample.values[:, 0])
+    count = max(1, int(np.sum(scored[others] & scored[baselines])))
+    risk = risk_of(confidence) / (count if checks.checked("simultaneous", checks.flag, simultaneous) else 1)
+    mean, error, low, high = intervals.gaps(sample, others, baselines, risk)
+    table = rows.keys(data).iloc[others].reset_index(drop=True)
+    return table.assign(difference=mean, difference_se=error, difference_low=low, difference_high=high)

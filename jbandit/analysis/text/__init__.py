@@ -1,0 +1,1 @@
+"""Results as words, plain tables and LaTeX."""

@@ -1,0 +1,106 @@
+"""Tables and text for LaTeX. They need only the booktabs package, and users' text stays text."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from jbandit.analysis import rows
+from jbandit.analysis.text import formats
+from jbandit.analysis.text.formats import Measured
+from jbandit.analysis.text.side_by_side import measured, side_by_side
+
+_GREEK = {
+    letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_SYMBOLS = (
+    _GREEK
+    | {letter.upper(): _GREEK[letter].title() for letter in "γδθλξπσυφψω"}
+    | {"ε": r"\varepsilon", "ϵ": r"\epsilon", "µ": r"\mu", "ℓ": r"\ell", "√": r"\surd", "∞": r"\infty", "−": "-"}
+    | {"≤": r"\le", "≥": r"\ge", "≈": r"\approx", "≠": r"\ne", "∝": r"\propto", "∈": r"\in", "∇": r"\nabla"}
+    | {"‖": r"\|", "→": r"\to", "±": r"\pm", "×": r"\times", "′": "'", "⁺": "^+", "⁻": "^-"}
+    | {mark: f"_{digit}" for digit, mark in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+    | {mark: f"^{digit}" for digit, mark in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
+)
+_ESCAPES = str.maketrans(
+    {mark: "\\" + mark for mark in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
+    | {mark: f"${command}$" for mark, command in _SYMBOLS.items()}
+    | dict.fromkeys(map(chr, [*range(32), 127]), " ")
+)
+_MATHS = re.compile(r"(\$[^$]+\$)")
+
+
+def escaped(text: str, *, maths: bool = False) -> str:
+    """Text that LaTeX sets as it is written. With `maths`, whatever stands between dollar signs is left to LaTeX."""
+    parts = _MATHS.split(unicodedata.normalize("NFC", text)) if maths else [unicodedata.normalize("NFC", text)]
+    plain = [re.sub("-(?=-)", "-{}", part.translate(_ESCAPES)) for part in parts]
+    return "".join(part if place % 2 else plain[place] for place, part in enumerate(parts))
+
+
+def of_result(data: xr.Dataset, statistic: str, *, ties: bool, maths: bool) -> str:
+    """A column for each problem, or for one problem a line for each row, with its bound."""
+    heading = rows.in_words(data, statistic)
+    if len(rows.problems(data).keys) > 1:
+        heading += " ± standard error" * (data.sizes["run"] > 1)
+        return _tabular(side_by_side(data, statistic, ties=ties), maths=maths, heading=heading)
+    table = rows.keys(data)
+    table = table.drop(columns=list(filter(rows.sets_problem, table)))
+    table[heading + " ± s.e." * (data.sizes["run"] > 1)] = measured(data, statistic, ties=ties)
+    bound = rows.at_horizon(data, "bound") if statistic == "regret" else np.nan
+    return _tabular(table.assign(bound=bound), maths=maths)
+
+
+def of_table(data: xr.Dataset, table: pd.DataFrame, *, maths: bool) -> str:
+    """Any table. A column joins its standard error, and the best score, or the best regret of a problem, is bold."""
+    table = table.reset_index(drop=True)
+    problems = rows.problems(data).keys
+    tells_problems_apart = len(rows.grouped(problems, [key for key in problems if key in table]).keys) == len(problems)
+    ranked = ("score", "regret") if tells_problems_apart else ("score",)
+    for key in [key for key in table if table[key].dtype.kind == "f" and (key in ranked or f"{key}_se" in table)]:
+        best = np.zeros(len(table), bool)
+        if key in ranked:
+            groups = table[key].groupby(rows.grouped(table, filter(rows.sets_problem, table)).codes)
+            best = (table[key] == groups.transform("min")) & (groups.transform("size") > 1)
+        errors = table.pop(f"{key}_se") if f"{key}_se" in table else np.full(len(table), np.nan)
+        cell = functools.partial(Measured, style=formats.STYLES.get(key, ""))
+        table[key] = [None if np.isnan(each.mean) else each for each in map(cell, table[key], errors, best)]
+    return _tabular(formats.rounded(table), maths=maths)
+
+
+def _tabular(table: pd.DataFrame, *, maths: bool, heading: str = "") -> str:
+    shown = table.dropna(axis=1, how="all")
+    alignment = "".join("l" if formats.holds_text(column) else "r" for _, column in shown.items())
+
+    def line(values: Iterable[Any]) -> str:
+        return " & ".join(_cell(value, maths=maths) for value in values) + r" \\"
+
+    head = [line(map(str, shown.columns))]
+    if heading:
+        width = shown.shape[1]
+        head[:0] = [rf" & \multicolumn{{{width - 1}}}{{c}}{{{escaped(heading)}}} \\", rf"\cmidrule(l){{2-{width}}}"]
+    body = [r"\toprule", *head, r"\midrule", *map(line, shown.astype(object).values), r"\bottomrule"]
+    return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", ""])
+
+
+def _cell(value: Any, *, maths: bool) -> str:
+    if isinstance(value, str):
+        return escaped(value, maths=maths)
+    if not isinstance(value, Measured):
+        return _number(formats.as_cell(value)) if isinstance(value, int | float) else escaped(formats.as_cell(value))
+    mean, error = map(_number, value.digits())
+    if value.best:
+        mean = rf"\textbf{{\boldmath{mean}}}" if "$" in mean else rf"\textbf{{{mean}}}"
+    return rf"{mean} $\pm$ {error}" if error else mean
+
+
+def _number(text: str) -> str:
+    digits, _, power = text.partition("e") if re.search(r"\de", text) else (text, "", "")
+    return digits.replace("-", "$-$") + (rf"$\times10^{{{int(power)}}}$" if power else "")

@@ -1,0 +1,166 @@
+"""The built-in parts, described from the code."""
+
+import dataclasses
+import inspect
+import json
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from jbandit.barriers import CustomBarrier
+from jbandit.core import checks
+from jbandit.core.module import Module
+from jbandit.domains import Space
+from jbandit.envs import Adversary, ConvexEnvironment, Function, Sampler
+from jbandit.envs.data_file import FromFile
+from jbandit.learners.schedules import Schedule
+from jbandit.policies import Family, Functions, Oracle, Policies, Refit
+from jbandit.protocol import Environment, Feedback, Learner
+from jbandit.protocol.drawn import Drawn
+
+_SECTIONS: dict[str, type[Module]] = {
+    "Learners": Learner,
+    "Environments": Environment,
+    "Domains": Space,
+    "Policy classes": Policies,
+    "Oracles": Oracle,
+    "Step schedules": Schedule,
+}
+_PYTHON_ONLY = Function, Adversary, Sampler, Family, Functions, Refit, CustomBarrier
+_SHARED: dict[str, tuple[type[Module], str]] = {
+    "convex options": (ConvexEnvironment, "Keys of every environment with convex losses."),
+    "file options": (FromFile, "Keys of every environment that reads a file."),
+}
+_PREFACE = """\
+Made by `jbandit list --markdown`. [Derivations](derivations.md) proves the bounds whose constants are jbandit's own.
+Examples assume `import jbandit as jb`, `import numpy as np` and `from jbandit.learners import *`.
+
+## Symbols
+
+These mean the same in every entry. Any other letter is defined by the entry that uses it.
+
+| Symbol | Meaning |
+|---|---|
+| T, t | The horizon, and the number of a round, from 1 |
+| f, g | A convex loss, and its gradient or an estimate of that |
+| d, D, Π | The domain's dimension, its diameter, and the projection onto it |
+| r, R, κ | The domain's inner and outer radius, and κ = 2 + R/r |
+| G, C, α, β | The losses' [constants](convex.md#constants): largest slope, largest size, strong convexity, smoothness |
+| σ | The deviation of the noise. With it, read G² + dσ² for G² of a gradient, and C² + σ² for C² of a value |
+| ψ, ν, Λ | The domain's barrier, its parameter, and Λ = ν ln T |
+| P, V | The length of the comparator's path, and the [variation](dynamic.md#comparators) of the losses |
+| Φ, P_Φ | A model of how the comparator moves, and the length of its departures from that model |
+| K, N, π | The number of actions, the number of policies, and one policy |
+| M | How much the policies [disagree](contextual.md#policies), from 1 to min(K, N) |
+| ℓ, ℓ̂, p(a) | An action's loss, its estimate, and the probability of playing the action a |
+| Δ, Υ | An arm's mean loss less the best arm's, and the number of times that the means change |
+| η, ρ | A learner's step or learning rate, and the rate of the weights over several copies of a learner |
+| δ | How far from its own point a bandit learner plays |
+| γ, ε, ξ | The entry's keys `gamma`, `epsilon` and `xi` |
+| τ, λ | The rounds in a period or sliding window, and the price of a move of length 1 |
+| tail_risk | The study's setting for how often a high-probability bound may fail |"""
+
+
+class Parameter(NamedTuple):
+    key: str
+    default: str
+    doc: str
+
+
+class Entry(NamedTuple):
+    name: str
+    python_name: str
+    about: str  # the first line stands alone
+    parameters: list[Parameter]
+    shared: list[str]  # the groups of shared keys that it also takes
+
+
+def sections() -> dict[str, list[Entry]]:
+    named = {title: list(map(_entry, base.catalogue().values())) for title, base in _SECTIONS.items()}
+    shared = [Entry(name, "", about, _parameters(base, []), []) for name, (base, about) in _SHARED.items()]
+    named["Environments"].append(_entry(Drawn))
+    return named | {"In Python only": list(map(_entry, _PYTHON_ONLY)), "Shared keys": shared}
+
+
+def links() -> dict[Any, str]:
+    """The anchor of each built-in part's heading."""
+    parts = [*(part for base in _SECTIONS.values() for part in base.catalogue().values()), *_PYTHON_ONLY]
+    return {part: _anchor(re.sub(r"[`().]", "", _heading(_entry(part))).lower()) for part in parts}
+
+
+def _heading(entry: Entry) -> str:
+    return entry.name + f" (`{entry.python_name}`)" * (entry.python_name not in ("", entry.name))
+
+
+def as_markdown() -> str:
+    return "\n\n".join(_markdown_blocks()) + "\n"
+
+
+def _markdown_blocks() -> Iterator[str]:
+    yield "# Catalogue"
+    yield _PREFACE
+    for title, entries in sections().items():
+        yield f"## {title}"
+        for entry in entries:
+            yield f"### {_heading(entry)}"
+            for paragraph in _with_links(entry.about).split("\n\n"):
+                yield f"```pycon\n{paragraph}\n```" if paragraph.startswith(">>>") else paragraph.replace("*", r"\*")
+            if entry.parameters:
+                rows = [[cell.replace("|", r"\|") for cell in row] for row in entry.parameters]
+                lines = [f"| `{key}` | {default} | {doc} |" for key, default, doc in rows]
+                yield "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *lines])
+            if entry.shared:
+                yield f"Also takes the {' and the '.join(f'[{name}](#{_anchor(name)})' for name in entry.shared)}."
+
+
+def _with_links(text: str) -> str:
+    """Link citations such as "Chen et al. 2015", "Shamir's (2017)" and "Thompson sampling (1933)" to the references."""
+    name = r"\b(?:(?:de|der|van)\s)*[A-Z][a-zà-ÿ][\w-]*"
+    authors = rf"{name}(?:\set\sal\.|(?:,\s{name})*\sand\s{name})?"
+    year = r"((?:19|20)\d\d)\b"
+
+    def link(found: re.Match[str]) -> str:
+        heading = unicodedata.normalize("NFKD", f"{found[1]} {found[2] or found[3]}").lower()
+        anchor = "-".join(re.sub(r"[^a-z\d\s-]", "", heading).split())
+        return f"[{found[0]}](references.md#{anchor})"
+
+    return re.sub(rf"({authors})(?:\s{year}|(?=(?:'s|\s[a-z]+)?\s\({year}))", link, text)
+
+
+def _anchor(name: str) -> str:
+    return name.replace(" ", "-")
+
+
+def _entry(part: type[Module]) -> Entry:
+    about = inspect.getdoc(part) or ""
+    shared = {name: base for name, (base, _) in _SHARED.items() if issubclass(part, base)}
+    kinds = getattr(part, "serves", [getattr(part, "feedback", None)])
+    if isinstance(kinds, tuple | list) and isinstance(kinds[0], Feedback):
+        about += f"\n\nFeedback: {'; '.join(kind.value for kind in kinds)}."
+    family = part.__module__.split(".")[1]
+    python_name = f"{family}." * (family in ("learners", "envs", "domains", "policies")) + part.__name__
+    return Entry(part.title(), python_name, about, _parameters(part, list(shared.values())), list(shared))
+
+
+def _parameters(part: type[Module], shared: list[type[Module]]) -> list[Parameter]:
+    """Its keys, apart from those that the `shared` bases declare."""
+
+    def default(field: dataclasses.Field[Any]) -> str:
+        if field.default is None:
+            return field.metadata["unset"]
+        return "required" if field.default is dataclasses.MISSING else json.dumps(field.default)
+
+    def doc(field: dataclasses.Field[Any]) -> str:
+        check, text = field.metadata["check"], field.metadata["doc"]
+        words = list(map(json.dumps, check.options)) if isinstance(check, checks.Choice) else []
+        if not all(word in text for word in words):  # unless the description explains each in turn
+            text += f": {', '.join(words[:-1])} or {words[-1]}"
+        unnamed = isinstance(check, checks.Part) and not check.otherwise and not check.base.catalogue()
+        needs_python = part not in _PYTHON_ONLY and (unnamed or check is checks.function)
+        return text + " (in Python only)" * needs_python
+
+    inherited = [field for base in shared for field in base.parameters().values()]
+    return [
+        Parameter(key, default(field), doc(field)) for key, field in part.parameters().items() if field not in inherited
+    ]

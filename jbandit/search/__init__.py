@@ -1,0 +1,1 @@
+"""Searches over a learner's or an environment's parameters."""

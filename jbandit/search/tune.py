@@ -1,0 +1,178 @@
+"""`tune`: choose a learner's parameters on some runs, and score the choice on others."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jbandit.core import checks
+from jbandit.core.module import has_grid
+from jbandit.engine.arena import Row
+from jbandit.engine.inspection import no_host_randomness
+from jbandit.errors import InputError
+from jbandit.protocol import Learner, Problem
+from jbandit.schedule.remote import as_client
+from jbandit.search.tuning import Choice, Tuning
+from jbandit.study.expand import Environments, Learners, Plan, lean, plan, require_study_keys, row_of
+from jbandit.study.naming import distinctive, label_pairs
+
+if TYPE_CHECKING:  # results need xarray and pandas, which are slow to import
+    from jbandit.analysis.result import Result
+    from jbandit.search.race import Found, Point
+
+SEEDS = 256
+
+
+def tune(
+    learner: Learners,
+    env: Environments,
+    *,
+    seeds: int = SEEDS,
+    baseline: Learner | None = None,
+    statistic: str = "regret",
+    highest: bool = False,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+    **study: Any,
+) -> Tuning:
+    """Search a learner's grids and ranges for the least mean regret, without flattering the point that is found.
+
+    The search uses the first `seeds` runs. The winner and a baseline then play the next `seeds`, which alone are
+    reported. Each learner is tuned for each environment and horizon by itself.
+
+    Args:
+        learner: A learner with `jb.grid` or `jb.between`, or a list or dict of learners. Those of one label, which
+            in a list is their name, are points of one search.
+        baseline: What to compare with. By default it is the learner with its searched parameters left to their
+            defaults, or the middle point if it has none.
+        statistic: What to make least: "regret", "loss", a learner's count, or a number in `record`.
+        highest: Make it greatest instead.
+        study: `horizon`, `seed`, `regret` and the other keys of a study file.
+    """
+    from jbandit.analysis.stats.intervals import gaps, sample_of
+    from jbandit.search.race import at_middle
+    from jbandit.study.execute import execute
+
+    require_study_keys(study)
+    checks.checked("seeds", checks.integer(2, 10**9), seeds)
+    checks.checked("highest", checks.flag, highest)
+    if has_grid(baseline):
+        raise InputError("tune's baseline is one learner, with no grid or range.")
+    entrants, play = _entrants(learner, seeds), functools.partial(execute, executor=executor, progress=progress)
+    with as_client(executor):
+
+        def playable(label: str, middle: Learner) -> Learner:
+            plan({label: middle}, env, seeds=seeds, **study)
+            return middle
+
+        middles = {key: at_middle(points, functools.partial(playable, key)) for key, (_, points) in entrants.items()}
+        planned = plan(middles, env, seeds=seeds, **study)
+        rivals = [  # before the search, so that a bad one is refused at once
+            _beside(row, baseline or _untuned(*entrants[row.label], row.learner.problem) or middles[row.label], planned)
+            for row in planned.rows
+        ]
+        found = [_searched(row, entrants[row.label][1], planned, play, statistic, highest) for row in planned.rows]
+
+        tuned = [_beside(row, each.point.module, planned) for row, each in zip(planned.rows, found, strict=True)]
+        is_alone = len(entrants) == 1
+        tuned = [dataclasses.replace(row, label="tuned" if is_alone else row.label) for row in tuned]
+        rivals = [
+            dataclasses.replace(row, label="baseline" if is_alone or baseline else f"{row.label} baseline")
+            for row in rivals
+        ]
+        distinct = {(row.label, row.arena): row for row in tuned + rivals}
+        result = play(planned._replace(rows=list(distinct.values()), runs=range(seeds, 2 * seeds)))
+
+    places = {key: place for place, key in enumerate(distinct)}
+    pairs = [np.array([places[row.label, row.arena] for row in rows]) for rows in (rivals, tuned)]
+    higher, lower = pairs[::-1] if highest else pairs
+    gains = gaps(sample_of(result.data, statistic), higher, lower, 0.05)
+    choices = tuple(
+        Choice(
+            row.label,
+            {"horizon": row.horizon} | row.swept,
+            each.point.module,
+            each.point.values,
+            float(gain),
+            (float(low), float(high)),
+            each.edges,
+            each.selection,
+            each.scan,
+        )
+        for row, each, gain, _, low, high in zip(planned.rows, found, *gains, strict=True)
+    )
+    first = [place for place, row in enumerate(planned.rows) if row.swept == planned.rows[0].swept]
+    top = min(first, key=lambda place: (-planned.rows[place].horizon, found[place].mean * (-1 if highest else 1)))
+    return Tuning(**vars(choices[top]), choices=choices, result=result)
+
+
+def _entrants(learners: Learners, seeds: int) -> dict[str, tuple[Learner, list[Point]]]:
+    """For each label: its first learner, and its points. Listed learners are told apart by their settings."""
+    from jbandit.search.race import points_of
+
+    groups: dict[str, list[Learner]] = defaultdict(list)
+    for label, learner in label_pairs(learners):
+        groups[label or learner.title()].append(learner)
+    if all(len(group) == 1 and not has_grid(group[0]) for group in groups.values()):
+        raise InputError(
+            "tune needs something to choose from: FKM(eta=jb.grid(0.01, 0.1)), FKM(eta=jb.between(0.01, 1, log=True)), "
+            "or a list such as [FKM(0.01, 0.1), FKM(0.1, 0.3)]."
+        )
+    entrants = {}
+    for label, group in groups.items():
+        points = points_of(group, seeds)
+        if len(group) > 1:
+            settings = distinctive([point.module for point in points])
+            points = [point._replace(values=own | point.values) for point, own in zip(points, settings, strict=True)]
+        entrants[label] = group[0], points
+    return entrants
+
+
+def _beside(row: Row, learner: Learner, planned: Plan, values: dict[str, Any] | None = None) -> Row:
+    """Another learner on the same problem."""
+    coordinates = (values or {}) | row.swept
+    return row_of(row.label, coordinates, learner, row.arena, row.learner.problem, row.records, planned.precision)
+
+
+def _searched(
+    row: Row, points: Sequence[Point], planned: Plan, play: Callable[[Plan], Result], statistic: str, highest: bool
+) -> Found:
+    from jbandit.search.race import Search
+
+    bare = lean(row, statistic)
+    with no_host_randomness(points[0].module):
+        return Search(
+            lambda point: _beside(bare, point.module, planned, point.values),
+            lambda rows, runs: play(planned._replace(rows=rows, runs=runs, kept_runs=1, scaling=None)),
+            len(planned.runs),
+            statistic,
+            highest=highest,
+        ).best_of(points)
+
+
+def _untuned(learner: Learner, points: Sequence[Point], problem: Problem) -> Learner | None:
+    """The learner with nothing searched, if defaults can stand in for all that is."""
+
+    def without(part: Any, searched: set[str]) -> Any:
+        changes = {}
+        for key, field in part.parameters().items():
+            inner = {name.removeprefix(f"{key}.") for name in searched if name.startswith(f"{key}.")}
+            if has_grid(value := getattr(part, key)) or key in searched or inner:
+                is_wrapped = isinstance(value, Learner) and key not in searched
+                changes[key] = without(value, inner) if is_wrapped else field.default
+        if any(value is dataclasses.MISSING for value in changes.values()):
+            raise InputError("a searched parameter has no default")
+        return dataclasses.replace(part, **changes)
+
+    try:
+        plain = without(learner, {key for point in points for key in point.values})
+        plain.tuned(problem)
+    except InputError:
+        return None
+    return plain
