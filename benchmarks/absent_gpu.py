@@ -19,9 +19,8 @@ from jax.experimental import topologies
 import jbandit as jb
 from jbandit.core import compiling, machine
 from jbandit.engine.kernel.launch import Kernel, compiled_in
-from jbandit.engine.program import Programs
 from jbandit.schedule.cuts import log_slots
-from jbandit.schedule.runner import Runner
+from jbandit.schedule.timetable import lay_out
 from jbandit.study.expand import plan
 
 NAME = "NVIDIA H100 80GB HBM3"
@@ -77,8 +76,8 @@ class Lowered(NamedTuple):
 def lowered(path: str, learner: jb.Learner, env: jb.Environment, **study: Any) -> Lowered:
     """The call that plays a span of rounds of a study's first piece, by the "loop" or by the "kernel"."""
     planned = plan(learner, env, **study)
-    runner = Runner({str(place): row for place, row in enumerate(planned.rows)}, 0, planned.runs, None, Programs())
-    job = runner.lay_out(dict.fromkeys(runner.rows, planned.runs), 0, MACHINE)[0]
+    rows = {str(place): row for place, row in enumerate(planned.rows)}
+    job = lay_out(rows, planned.programs, dict.fromkeys(rows, planned.runs), 0, MACHINE)[0]
     loop, slots, card = job.program.loop, log_slots(job.rounds), jax.sharding.SingleDeviceSharding(_device())
     kind = jax.sharding.AbstractMesh((), (), abstract_device=jax.sharding.AbstractDevice(NAME, None, "cuda"))
     with compiling.precision(job.program.dtype), as_accelerator():

@@ -3,19 +3,20 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from jbandit import domains, envs, learners, policies
+from jbandit import comparators, domains, envs, learners, policies
 from jbandit.barriers import CustomBarrier
 from jbandit.core.module import param
 from jbandit.core.sweep import between, grid
 from jbandit.engine.records import Step, Total
 from jbandit.errors import InputError, NoBound
-from jbandit.protocol import Draws, Environment, Feedback, Learner, Problem, Round
+from jbandit.protocol import Answer, Draws, Environment, Feedback, Learner, Problem, Round
 from jbandit.protocol.contextual import ContextualProblem
 from jbandit.protocol.drawn import drawn
 from jbandit.search.tune import tune
 from jbandit.search.tuning import Tuning
 from jbandit.search.worst_case import WorstCase, worst_case
 from jbandit.study.interval_regret import interval_regret
+from jbandit.study.options import Options
 from jbandit.study.rollout import Rollout, rollout
 from jbandit.study.simulate import replay, simulate, simulate_shard
 from jbandit.study.steps import steps
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from jbandit.verification.verify import verify
 
 __all__ = [
+    "Answer",
     "Check",
     "Claim",
     "ContextualProblem",
@@ -41,6 +43,7 @@ __all__ = [
     "InputError",
     "Learner",
     "NoBound",
+    "Options",
     "Problem",
     "Result",
     "Rollout",
@@ -51,6 +54,7 @@ __all__ = [
     "WorstCase",
     "__version__",
     "between",
+    "comparators",
     "concat",
     "domains",
     "drawn",

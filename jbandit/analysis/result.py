@@ -52,20 +52,20 @@ class Result:
     def summary(self, confidence: float = CONFIDENCE, *, statistic: str = "regret") -> pd.DataFrame:
         """Final loss and regret, with an interval for the mean regret and the theorem's bound.
 
-        Each number in the study's `record` has its mean and interval too, and so has any other `statistic`, such as
-        "loss", "average_regret" or a learner's count.
+        Each further cost and each number in the study's `record` has its mean and interval too, and so has any other
+        `statistic`, such as "loss", "average_regret" or a learner's count.
         """
         return tables.summary(self.data, confidence, statistic)
 
-    def leaderboard(self, confidence: float = CONFIDENCE) -> pd.DataFrame:
+    def leaderboard(self, confidence: float = CONFIDENCE, *, statistic: str = "regret") -> pd.DataFrame:
         """The learners, best first, over all the problems. Each grid point is ranked by itself.
 
         On one problem, 0 stands for no regret, or for the lowest mean if that is negative, and 1 for the highest.
         `score` is the mean of that over the problems, and `rank` the mean place. `wins` and `losses` count the pairs of
         a rival and a problem that are decided, after correction for their number. A learner that failed on a problem,
-        or did not play it, has no score or rank.
+        or did not play it, has no score or rank. Any other `statistic` is ranked in the same way.
         """
-        board = leaderboard(self.data, confidence)
+        board = leaderboard(self.data, confidence, statistic=statistic)
         if np.bincount(rows.entrants(self.data).codes).max() < len(rows.problems(self.data).keys):
             raise InputError("No learner has played every problem. Pick those that some share with `sel`.")
         return board.reset_index(drop=True)
@@ -100,12 +100,14 @@ class Result:
         baseline = {"learner": learner, **values}
         return tables.differences(self.data, baseline, confidence, simultaneous=simultaneous, statistic=statistic)
 
-    def rates(self, over: str | None = None, confidence: float = CONFIDENCE) -> pd.DataFrame:
-        """The exponent of mean final regret in `over`, with a bootstrap interval and the bound's own exponent.
+    def rates(
+        self, over: str | None = None, confidence: float = CONFIDENCE, *, statistic: str = "regret"
+    ) -> pd.DataFrame:
+        """The exponent in `over` of mean final regret, or of another `statistic`, with a bootstrap interval.
 
         `over` is "horizon", a swept column, or a size of the problem: "dim", "K", "N", "M", "V" or "P".
         """
-        return rates.rates(self.data, over, confidence)
+        return rates.rates(self.data, over, confidence, statistic)
 
     def settings(self) -> list[dict[str, Any]]:
         """For each row, the learner's values with defaults filled in, the environment and its constants."""
@@ -156,18 +158,31 @@ class Result:
         return self._drawn(plot_parameter, path, style, x=x, statistic=statistic)
 
     def heatmap(
-        self, path: PathLike | None = None, *, x: str | None = None, y: str | None = None, **style: Unpack[Style]
+        self,
+        path: PathLike | None = None,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        statistic: str = "regret",
+        **style: Unpack[Style],
     ) -> Figure:
         """Plot one learner's final regret over a two-way grid, with each problem's lowest cell outlined."""
         from jbandit.analysis.plots.heatmap import plot_heatmap
 
-        return self._drawn(plot_heatmap, path, style, x=x, y=y)
+        return self._drawn(plot_heatmap, path, style, x=x, y=y, statistic=statistic)
 
-    def plot_scaling(self, path: PathLike | None = None, *, over: str | None = None, **style: Unpack[Style]) -> Figure:
-        """Plot final regret against `over` on log axes, with slopes and bounds."""
+    def plot_scaling(
+        self,
+        path: PathLike | None = None,
+        *,
+        over: str | None = None,
+        statistic: str = "regret",
+        **style: Unpack[Style],
+    ) -> Figure:
+        """Plot final regret, or another `statistic`, against `over` on log axes, with slopes and bounds."""
         from jbandit.analysis.plots.scaling_plot import plot_scaling
 
-        return self._drawn(plot_scaling, path, style, over=over)
+        return self._drawn(plot_scaling, path, style, over=over, statistic=statistic)
 
     def plot_oracle_calls(self, path: PathLike | None = None, **style: Unpack[Style]) -> Figure:
         """Plot final regret against the number of oracle calls."""

@@ -136,7 +136,7 @@ def sets_environment(key: str) -> bool:
 
 def in_words(data: xr.Dataset, statistic: str) -> str:
     """A statistic's name for an axis. Where there is no comparator, regret is the loss."""
-    has_none = comparators(data) == NoComparator().description()
+    has_none = comparators(data) == NoComparator().description
     return statistic.replace("regret", "loss" if has_none else "regret").replace("_", " ")
 
 

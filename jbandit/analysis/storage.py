@@ -1,6 +1,7 @@
 """Results on disk: NetCDF."""
 
 import io
+import json
 import threading
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import xarray as xr
 
 from jbandit.core.disk import PathLike, replacing
 from jbandit.errors import InputError
+from jbandit.protocol import Feedback
 
 FORMAT_VERSION = 2
 
@@ -42,7 +44,19 @@ def read_dataset(path: PathLike) -> xr.Dataset:
         raise InputError(f"{file} is not a jbandit result.")
     if data.attrs["format_version"] > FORMAT_VERSION:
         raise InputError(f"{file} was written by jbandit {data.attrs['jbandit_version']}. Upgrade jbandit to open it.")
-    return _from_format_1(data) if data.attrs["format_version"] == 1 else data
+    data = _from_format_1(data) if data.attrs["format_version"] == 1 else data
+    return data if "sees_all" in data else _with_traits_of_feedback(data)
+
+
+def _with_traits_of_feedback(data: xr.Dataset) -> xr.Dataset:
+    """Earlier results name a built-in kind. Those of format 1 tell only the learner's name and the kind of problem."""
+    sees_all, discrete = [], []
+    for name, text in zip(data["feedback"].values, data["settings"].values, strict=True):
+        settings = json.loads(text)
+        discrete.append(float("K" in settings["constants"]))
+        is_leader = discrete[-1] and settings["learner"]["name"] in ("ftl", "lazy_ftl", "hedge")
+        sees_all.append(float(getattr(Feedback, name).sees_all if name else is_leader))
+    return data.assign(sees_all=("row", sees_all), discrete=("row", discrete))
 
 
 def _from_format_1(data: xr.Dataset) -> xr.Dataset:

@@ -1,5 +1,5 @@
 """The `jbandit` command, and the pages that it makes from the code."""
 
-from jbandit.cli.commands import main
+from jbandit.cli.commands import app, main
 
-__all__ = ["main"]
+__all__ = ["app", "main"]

@@ -26,7 +26,8 @@ from jbandit.cli import api_page, catalogue
 from jbandit.cli.learner_file import read_learners
 from jbandit.core.disk import write_text
 from jbandit.errors import InputError, Terminated, unknown
-from jbandit.study.expand import Plan, plan
+from jbandit.schedule.plan import Plan
+from jbandit.study.expand import plan
 from jbandit.study.study_file import read_study
 from jbandit.study.suites import SUITES, study_of_suite
 from jbandit.version import __version__
@@ -41,7 +42,10 @@ app = typer.Typer(
 _EXAMPLES = {path.stem: path for path in sorted(Path(__file__).parent.with_name("examples").glob("*.toml"))}
 _Study = Annotated[Path, typer.Argument(help="A study file, or the name of an example.")]
 _Saved = Annotated[Path, typer.Argument(help="A folder with a result.nc, or a saved result.")]
-_NewFolder = Annotated[Path | None, typer.Option(help="A folder that holds no result yet; by default under results.")]
+_SearchFolder = Annotated[Path | None, typer.Option(help="The output folder; by default a new one under results.")]
+_Redo = Annotated[
+    list[str] | None, typer.Option(metavar="LABEL", help="Replace this learner's rows if they have changed.")
+]
 _Learners = Annotated[
     list[str] | None, typer.Option(metavar="FILE.py[:NAME]", help="Also play the learners that this file holds.")
 ]
@@ -129,9 +133,7 @@ def run(
     out: Annotated[Path | None, typer.Option(help="The output folder; by default results/STUDY.")] = None,
     shard: Annotated[str | None, typer.Option(metavar="I/N", help="Play share I of N, for I from 1.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")] = None,
-    redo: Annotated[
-        list[str] | None, typer.Option(metavar="LABEL", help="Replace this learner's rows if they have changed.")
-    ] = None,
+    redo: _Redo = None,
     learner: _Learners = None,
 ) -> None:
     """Run a study, and write summary.csv, result.nc, regret.png and report.html.
@@ -184,7 +186,7 @@ def _play(planned: Plan, out: Path, redo: list[str], shard: str | None, schedule
         try:
             with _cluster(scheduler) as executor:
                 result = (
-                    execute_shard(planned, share, out=out, redo=redo, executor=executor, progress=None)
+                    execute_shard(planned, share, out=out, redo=redo, executor=executor)
                     if share
                     else execute(planned, out=out, redo=redo, executor=executor)
                 )
@@ -200,7 +202,8 @@ def _play(planned: Plan, out: Path, redo: list[str], shard: str | None, schedule
 @app.command()
 def tune(
     study: _Study,
-    out: _NewFolder = None,
+    out: _SearchFolder = None,
+    redo: _Redo = None,
     statistic: Annotated[
         str, typer.Option(help="What to make least: regret, loss, or one that is recorded.")
     ] = "regret",
@@ -211,34 +214,40 @@ def tune(
     import pandas as pd
 
     with _plain_errors():
-        read, folder = _read(study, learner), _unused(out, f"{study.stem}-tuned")
-        tuning = jbandit.tune(read.pop("learners"), **read, statistic=statistic, highest=highest)
+        read, folder = _read(study, learner), _for_search(out, f"{study.stem}-tuned")
+        tuning = jbandit.tune(
+            read.pop("learners"), **read, statistic=statistic, highest=highest, out=folder, redo=redo or []
+        )
         tried = pd.concat([each.selection.assign(learner=each.label, **each.problem) for each in tuning.choices])
-        _save(tuning.result, folder, choices=tuning.summary(), selection=tried)
+        _save(folder, choices=tuning.summary(), selection=tried)
     _announce(tuning.result, folder, tuning)
 
 
 @app.command()
-def worst_case(study: _Study, out: _NewFolder = None, learner: _Learners = None) -> None:
+def worst_case(study: _Study, out: _SearchFolder = None, redo: _Redo = None, learner: _Learners = None) -> None:
     """Search the ranges of a study's environment for the instance on which its learner has the most regret."""
     import pandas as pd
 
     with _plain_errors():
-        read, folder = _read(study, learner), _unused(out, f"{study.stem}-worst")
-        found = jbandit.worst_case(read.pop("learners"), **read)
+        read, folder = _read(study, learner), _for_search(out, f"{study.stem}-worst")
+        found = jbandit.worst_case(read.pop("learners"), **read, out=folder, redo=redo or [])
         arrays = {key: value for key, value in found.values.items() if getattr(value, "ndim", 0)}
         tables = {
             f"worst-{key}": pd.DataFrame(each.reshape(len(each), -1)).add_prefix("x") for key, each in arrays.items()
         }
-        _save(found.result, folder, selection=found.selection, **tables)
+        _save(folder, selection=found.selection, **tables)
     _announce(found.result, folder, found)
 
 
-def _unused(out: Path | None, name: str = "") -> Path:
-    """A folder in which nothing will be replaced: `out`, or else the first free one under results."""
+def _for_search(out: Path | None, name: str) -> Path:
+    """`out`, if it is free or a search's own, or else the first free folder under results."""
     if out is None:
         folders = (Path("results", name + f"-{number}" * (number > 1)) for number in itertools.count(1))
         return next(folder for folder in folders if not folder.exists())
+    return out if (out / "search").is_dir() else _unused(out)
+
+
+def _unused(out: Path) -> Path:
     from jbandit.analysis.storage import OUTPUTS
 
     for file in itertools.chain(
@@ -248,11 +257,9 @@ def _unused(out: Path | None, name: str = "") -> Path:
     return out
 
 
-def _save(result: "jbandit.Result", folder: Path, **tables: Any) -> None:
+def _save(folder: Path, **tables: Any) -> None:
     from jbandit.analysis.text.formats import as_csv
 
-    result.save(folder / "result.nc")
-    result.write_views(folder)
     for name, table in tables.items():
         write_text(folder / f"{name}.csv", as_csv(table))
 
@@ -284,7 +291,8 @@ def concat(
     with _plain_errors():
         _unused(out)
         result = jbandit.concat(map(jbandit.load, saved))
-        _save(result, out)
+        result.save(out / "result.nc")
+        result.write_views(out)
     _announce(result, out)
 
 
@@ -330,7 +338,7 @@ def table(
     """Print a result's means ± their standard errors as a LaTeX table, with each problem's lowest in bold."""
     with _plain_errors():
         result = _picked(saved, where)
-        other = result.leaderboard() if leaderboard else None
+        other = result.leaderboard(statistic=statistic) if leaderboard else None
         typer.echo(result.to_latex(table=other, statistic=statistic, ties=ties, maths=maths), nl=False)
 
 

@@ -7,7 +7,7 @@ from jax import Array, lax
 from jbandit.comparators.fixed_point import BestFixedPoint
 from jbandit.comparators.offline import best_sequence
 from jbandit.comparators.replay import BestByReplay
-from jbandit.core.module import Tree
+from jbandit.core.module import Tree, Values
 from jbandit.losses import Loss
 from jbandit.protocol import Hindsight, History, Round
 from jbandit.solvers.minimize import LARGEST_GAP, doubt_of, local_size
@@ -21,6 +21,7 @@ class ChargedFromSums(BestFixedPoint):
 
     switching: SwitchingCost
 
+    @property
     def description(self) -> str:
         return _DESCRIPTION
 
@@ -46,7 +47,7 @@ class WithFirstMove(Loss):
 
     family: Loss
     switching: SwitchingCost
-    start: Array
+    start: Values
 
     def value(self, scene: Tree, x: Array) -> Array:
         return self.family.value(scene[0], x) + scene[1] * self.switching.of(x - self.start)
@@ -60,6 +61,7 @@ class ChargedByReplay(BestByReplay):
 
     family: WithFirstMove
 
+    @property
     def description(self) -> str:
         return _DESCRIPTION
 

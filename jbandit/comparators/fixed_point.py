@@ -13,6 +13,7 @@ class BestFixedPoint(Comparator):
     family: Loss
     domain: Domain
 
+    @property
     def description(self) -> str:
         return "the best fixed point in hindsight"
 

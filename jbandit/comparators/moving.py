@@ -26,6 +26,7 @@ class MovingComparator(Comparator):
     @abc.abstractmethod
     def points_name(self) -> str: ...
 
+    @property
     def description(self) -> str:
         return self.points_name() + ", charged for its moves" * (self.switching is not None)
 

@@ -11,6 +11,7 @@ class NoComparator(Comparator):
     watches = False
     compiles = False
 
+    @property
     def description(self) -> str:
         return "a loss of 0"
 

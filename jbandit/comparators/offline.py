@@ -25,6 +25,7 @@ class OfflineOptimum(Comparator):
     domain: Any
     switching: SwitchingCost
 
+    @property
     def description(self) -> str:
         return "the offline optimum with switching costs"
 

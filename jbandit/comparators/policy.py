@@ -28,6 +28,7 @@ def _playing(action: Array, scene: Any) -> dict[str, Array]:
 
 
 class BestEachRound(_FromSums):
+    @property
     def description(self) -> str:
         return "each round's best action"
 
@@ -38,6 +39,7 @@ class BestEachRound(_FromSums):
 class BestOfInstance(BestEachRound):
     """Where each run draws mean losses that then stay the same."""
 
+    @property
     def description(self) -> str:
         return "the best actions of each run's own instance"
 
@@ -46,6 +48,7 @@ class TrueLabels(Comparator):
     watches = False
     compiles = False
 
+    @property
     def description(self) -> str:
         return "the true labels"
 
@@ -61,6 +64,7 @@ class ExpectedLoss(Comparator):
     compiles = False
     mean: float
 
+    @property
     def description(self) -> str:
         return "the best policy's expected loss"
 
@@ -76,6 +80,7 @@ class KnownPolicy(_FromSums):
     policy: Tree
     called: str
 
+    @property
     def description(self) -> str:
         return self.called
 
@@ -96,6 +101,7 @@ class BestInHindsight(_FromSums):
     noun: str
     noisy: bool  # if not, the two totals are the same, and one is kept
 
+    @property
     def description(self) -> str:
         return f"the best {self.noun} in hindsight"
 

@@ -22,12 +22,12 @@ class Reference(MovingComparator):
     @classmethod
     def of(cls, given: Any, family: Loss, domain: Any, switching: SwitchingCost | None, horizon: int) -> "Reference":
         if not callable(given):
-            given = given.reshape(len(given), -1)
-            if given.shape[1:] != domain.shape or len(given) < horizon:
+            if given[0].size != domain.center.size or len(given) < horizon:
                 raise InputError(
-                    f"reference has {len(given):,} rows of {given.shape[1]} numbers. It needs a row for each of the "
-                    f"{horizon:,} rounds, with {domain.shape[0]} numbers in each."
+                    f"reference has {len(given):,} rows of {given[0].size} numbers. It needs a row for each of the "
+                    f"{horizon:,} rounds, with {domain.center.size} numbers in each."
                 )
+            given = given.reshape(-1, *domain.shape)
         return cls(family, domain, switching, given)
 
     def points_name(self) -> str:
@@ -37,9 +37,9 @@ class Reference(MovingComparator):
         if not callable(self.points):
             return jnp.asarray(self.points)[t - 1]
         x = jnp.atleast_1d(jnp.asarray(self.points(t), float))
-        if x.shape != self.domain.shape:
+        if x.size != self.domain.center.size:
             raise InputError(f"reference must return an array of shape {self.domain.shape}, not {x.shape}.")
-        return x
+        return x.reshape(self.domain.shape)
 
     def choose(self, scene: Tree, t: Array) -> Minimum:
         x = self.point(t)
@@ -53,4 +53,5 @@ class TrueParameter(MovingComparator):
         return "the true parameter"
 
     def choose(self, scene: Tree, t: Array) -> Minimum:
-        return Minimum(scene.truth, self.family.value(scene, scene.truth), jnp.zeros(()))
+        x = scene.truth.reshape(self.domain.shape)
+        return Minimum(x, self.family.value(scene, x), jnp.zeros(()))

@@ -48,10 +48,10 @@ class BestByReplay(BestFixedPoint):
 
         def solve_prefix(last: _Prefix, rounds: Array) -> tuple[_Prefix, tuple[Minimum, Array]]:
             objective = Objective(
-                lambda x: _sum_over(lambda scene: one_loss(scene).first_order(x), scenes, 0, rounds),
-                lambda x: _sum_over(lambda scene: one_loss(scene).hessian(x), scenes, 0, rounds),
+                lambda x: self.summed(lambda scene: one_loss(scene).first_order(x), scenes, 0, rounds),
+                lambda x: self.summed(lambda scene: one_loss(scene).hessian(x), scenes, 0, rounds),
             )
-            size = last.size + _sum_over(
+            size = last.size + self.summed(
                 lambda scene: self.family.size(scene, self.domain), scenes, last.rounds, rounds
             )
             # The previous minimiser may sit on a kink, where derivatives are no guide.
@@ -72,7 +72,10 @@ class BestByReplay(BestFixedPoint):
         nothing = _Prefix(0 * checkpoints[0], start, jnp.zeros(2 * start.shape), jnp.zeros(()))
         found, size = lax.scan(solve_prefix, nothing, checkpoints)[1]
         on_lines = values_on_lines(self.family, self.domain, found.x[-1])
-        return found, size, concavity(_sum_over(on_lines, scenes, 0, checkpoints[-1]))
+        return found, size, concavity(self.summed(on_lines, scenes, 0, checkpoints[-1]))
+
+    def summed(self, term: Callable[[Tree], Tree], scenes: Tree, start: int | Array, stop: Array) -> Tree:
+        return _sum_over(term, scenes, start, stop)
 
 
 def _sum_over(term: Callable[[Tree], Tree], scenes: Tree, start: int | Array, stop: Array) -> Tree:

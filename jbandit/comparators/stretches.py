@@ -26,6 +26,10 @@ def interval_losses(
         scene, later = env.reveal(state, round_at(t))
         return later if plays is None else env.reacted(later, plays[t - 1], round_at(t)), scene
 
+    def keep(state: Tree, t: Array) -> tuple[Tree, Tree]:
+        later, scene = advance(state, t)
+        return later, comparator.kept(scene, round_at(t))
+
     def observe(states: tuple[Tree, Tree], t: Array) -> tuple[tuple[Tree, Tree], Tree]:
         state, scene = advance(states[0], t)
         watched, terms = jax.vmap(lambda own: comparator.observe(own, scene, round_at(t)), axis_size=count)(states[1])
@@ -56,5 +60,5 @@ def interval_losses(
     first = steady(lambda states: observe(states, cuts[1])[0], (env.init(round_at(cuts[0])), copies))
     nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(observe, first, cuts[1])[1])
     sums = lax.scan(stretch, first, jnp.arange(count))[1] if nothing else {}
-    scenes = scan(advance, first[0], jnp.arange(1, horizon + 1))[1] if comparator.replays else None
+    scenes = scan(keep, first[0], jnp.arange(1, horizon + 1))[1] if comparator.replays else None
     return lax.map(from_cut, jnp.arange(count))

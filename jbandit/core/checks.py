@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from jbandit.core.module import Check
+from jbandit.core.module import Check, Grid
 from jbandit.errors import InputError
 
 TYPED_SLACK = 1e-3  # the share by which a declared number may be off, so that 1.414 serves for √2
@@ -168,3 +168,13 @@ class Part:
         if self.otherwise is None:
             raise refusal(f"a {self.base.__name__}{self.examples}", value)
         return self.otherwise(value)
+
+
+class Parts(Part):
+    """A list of such modules, of which any may be a grid."""
+
+    def __call__(self, value: Any) -> Any:
+        if not isinstance(value, list | tuple) or not value:
+            raise refusal(f"a list of one or more of the class {self.base.__name__}", value)
+        one = super().__call__
+        return tuple(Grid(tuple(map(one, each.values))) if isinstance(each, Grid) else one(each) for each in value)

@@ -197,12 +197,24 @@ class Module:
         return module
 
 
+def parts_of(value: Any) -> dict[str, Any]:
+    """A module's parameters, or the entries of a tuple of modules by their places."""
+    if isinstance(value, Module):
+        return {key: getattr(value, key) for key in value.parameters()}
+    is_list = type(value) is tuple and any(isinstance(leaf, Module) for each in value for leaf in _options(each))
+    return {str(place): each for place, each in enumerate(value)} if is_list else {}
+
+
+def _options(value: Any) -> tuple[Any, ...]:
+    return value.values if isinstance(value, Grid) else (value,)
+
+
 def has_grid(value: Any) -> bool:
     """Whether `value` is a grid or holds one at any depth."""
-    if isinstance(value, Module):
-        return any(map(has_grid, [getattr(value, key) for key in value.parameters()]))
     if value is None or isinstance(value, float):  # the common cases, in a grid of many points
         return False
+    if (parts := parts_of(value)) or isinstance(value, Module):
+        return any(map(has_grid, parts.values()))
     return any(isinstance(leaf, Grid) for leaf in jax.tree.leaves(value))
 
 

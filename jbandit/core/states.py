@@ -1,7 +1,8 @@
 """The types of a state that a loop carries. A state may start as a plain 0, and no value is ever rounded to fit."""
 
+import contextlib
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -13,12 +14,16 @@ from jbandit.errors import InputError
 T = TypeVar("T")
 
 
+class Unshaped(NamedTuple):
+    """Stands in a first state for a part whose shapes only a round can tell. That part then starts as zeros."""
+
+
 def steady(advance: Callable[[T], T], first: T) -> T:
     """The first state, in types that hold it and all that `advance` makes of it in any number of turns."""
     state = first
     while True:
         state, before = widened(state, jax.eval_shape(advance, jax.tree.map(jnp.asarray, state))), state
-        if types_of(state) == types_of(jax.tree.map(jnp.asarray, before)):
+        if is_steady(jax.tree.map(jnp.asarray, before), state):
             return state
 
 
@@ -35,7 +40,8 @@ def scan(step: Callable[[T, Tree], tuple[T, Tree]], first: T, inputs: Tree) -> t
 
 def widened(state: T, later: Tree) -> T:
     """`state`, in types that also hold the leaves of `later`, which may be only their shapes."""
-    require_same_shapes(state, later)
+    state = _shaped(state, later)
+    _require_same_shapes(state, later)
     return jax.tree.map(_widened, state, later)
 
 
@@ -44,11 +50,15 @@ def typed_like(state: Tree, new: T) -> T:
     return jax.tree.map(lambda old, leaf: _cast(leaf, old.dtype), state, new)
 
 
-def types_of(state: Tree) -> list[np.dtype]:
-    return [leaf.dtype for leaf in jax.tree.leaves(state)]
+def is_steady(state: Tree, later: Tree) -> bool:
+    """Whether they are alike in structure, shapes and types."""
+    before, after = (
+        jax.tree.flatten(jax.tree.map(lambda leaf: f"{leaf.shape}{leaf.dtype}", each)) for each in (state, later)
+    )
+    return before == after
 
 
-def require_same_shapes(first: Tree, later: Tree) -> None:
+def _require_same_shapes(first: Tree, later: Tree) -> None:
     before, after = jax.tree.map(lambda leaf: list(np.shape(leaf)), (first, later))
     if before != after:
         if type(before) is type(after) and isinstance(before, tuple) and len(before) == len(after):
@@ -56,6 +66,20 @@ def require_same_shapes(first: Tree, later: Tree) -> None:
         raise InputError(
             f"A state must keep its structure and shapes, but `init` gives {before} and a round gives {after}."
         )
+
+
+def is_unshaped(part: Tree) -> bool:
+    return isinstance(part, Unshaped)
+
+
+def _shaped(state: T, later: Tree) -> T:
+    def filled(part: Tree, like: Tree) -> Tree:
+        return jax.tree.map(jnp.zeros_like, like) if is_unshaped(part) else part
+
+    is_open = any(map(is_unshaped, jax.tree.leaves(state, is_unshaped)))
+    with contextlib.suppress(ValueError):  # they differ in another way, which the caller reports
+        return jax.tree.map(filled, state, later, is_leaf=is_unshaped) if is_open else state
+    return state
 
 
 def _widened(leaf: Tree, later: Tree) -> jax.Array:

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from jbandit.core import checks
-from jbandit.core.module import Check, Grid, Module, has_grid
+from jbandit.core.module import Check, Grid, Module, has_grid, parts_of
 from jbandit.errors import InputError, concerning
 
 M = TypeVar("M", bound=Module)
@@ -80,10 +80,10 @@ def between(low: Any, high: Any, log: bool = False) -> Any:
 def ranges_of(module: Module) -> dict[str, Between]:
     """A module's ranges, by dotted name."""
     found = {}
-    for key in module.parameters():
-        if isinstance(value := getattr(module, key), Between):
+    for key, value in parts_of(module).items():
+        if isinstance(value, Between):
             found[key] = value
-        elif isinstance(value, Module):
+        else:
             found |= {f"{key}.{inner}": each for inner, each in ranges_of(value).items()}
     return found
 
@@ -91,7 +91,13 @@ def ranges_of(module: Module) -> dict[str, Between]:
 def with_values(module: M, values: dict[str, Any]) -> M:
     """A module built again with these values, by dotted name."""
     own, inner = split_names(values)
-    return dataclasses.replace(module, **own | {key: with_values(getattr(module, key), inner[key]) for key in inner})
+    return _rebuilt(module, own | {key: with_values(parts_of(module)[key], inner[key]) for key in inner})
+
+
+def _rebuilt(whole: Any, changes: dict[str, Any]) -> Any:
+    return (
+        tuple((parts_of(whole) | changes).values()) if type(whole) is tuple else dataclasses.replace(whole, **changes)
+    )
 
 
 def split_names(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
@@ -109,18 +115,16 @@ def count_points(value: Any, *, keeping_ranges: bool = False) -> int:
     count = functools.partial(count_points, keeping_ranges=keeping_ranges)
     if isinstance(value, Grid) and not (keeping_ranges and isinstance(value, Between)):
         return sum(map(count, value.values))
-    if isinstance(value, Module):
-        return math.prod(count(getattr(value, key)) for key in value.parameters())
-    return 1
+    return math.prod(map(count, parts_of(value).values()))
 
 
 def expand(module: M, *, keeping_ranges: bool = False) -> Iterator[tuple[dict[str, Any], M]]:
     """Each point of a module's grids: its swept values by dotted name, and the module at that point."""
-    swept = {key: getattr(module, key) for key in module.parameters() if has_grid(getattr(module, key))}
+    swept = {key: value for key, value in parts_of(module).items() if has_grid(value)}
     for point in itertools.product(*(_options(key, value, keeping_ranges) for key, value in swept.items())):
         coordinates = {key: value for named, _ in point for key, value in named.items()}
         changes = {key: value for key, (_, value) in zip(swept, point, strict=True)}
-        yield coordinates, dataclasses.replace(module, **changes) if changes else module
+        yield coordinates, _rebuilt(module, changes) if changes else module
 
 
 def _options(key: str, value: Any, keeping_ranges: bool) -> list[tuple[dict[str, Any], Any]]:
@@ -132,7 +136,7 @@ def _options(key: str, value: Any, keeping_ranges: bool) -> list[tuple[dict[str,
         if any(map(has_grid, value.values)):
             raise InputError(f"The grid for {key} holds another grid. List its values in one grid.")
         return [({key: each}, each) for each in value.values]
-    if not isinstance(value, Module):
+    if not parts_of(value):
         raise InputError(f"{key} holds a grid inside a list or table. Sweep the whole of {key} instead.")
     return [
         ({f"{key}.{inner}": each for inner, each in named.items()}, part)

@@ -1,6 +1,7 @@
 """The interface of a convex domain."""
 
 import abc
+import math
 from typing import ClassVar, TypeVar
 
 import jax
@@ -10,17 +11,22 @@ from jax import Array
 
 from jbandit.barriers.barrier import Barrier, ShrunkBarrier
 from jbandit.core import checks
-from jbandit.core.module import Converted, Module, Scalar, derived, param
+from jbandit.core.module import Converted, Module, Scalar, derived, has_grid, is_built_in, is_traced, param
 from jbandit.errors import InputError
 from jbandit.solvers.linalg import machine_epsilon, norm
+from jbandit.solvers.quadratic import quadratic_by_atoms
 
 Either = TypeVar("Either", Array, np.ndarray)
+
+_SIZES = "inner_radius", "outer_radius", "diameter"
 
 dimension = checks.integer(1, 10_000_000)
 
 
 class Space(Module):
-    """Any set of plays."""
+    """Any set of plays. A subclass gives `shape` and `excess`."""
+
+    is_discrete: ClassVar[bool | None] = None  # whether it has finitely many plays, if that is known
 
     @property
     @abc.abstractmethod
@@ -33,15 +39,19 @@ class Space(Module):
 
     def tolerance(self, epsilon: float) -> float:
         """The excess that rounding can explain, at this machine epsilon."""
-        return 0.0
+        return max(256 * epsilon, 1e-8)
 
 
 class Domain(Space):
     """A compact convex set K with Ball(center, inner_radius) ⊆ K ⊆ Ball(center, outer_radius).
 
+    Its points may have any shape. A subclass gives `center`, `diameter`, `excess` and `minimize_linear`. Learners that
+    project also need `project`, and those that sample around a point `inner_radius`.
+
     `farthest`, `support` and `reach` work in NumPy, for constants. The other methods are jnp, for one run.
     """
 
+    is_discrete = False
     bounded: ClassVar[bool] = True  # all but `Unbounded` are
     is_simplex: ClassVar[bool] = False  # whether `from_weights` maps the probability simplex onto it
     projects_exactly: ClassVar[bool] = False  # whether `project` is accurate to rounding, whatever the shape
@@ -51,18 +61,46 @@ class Domain(Space):
     outer_radius: float = derived()
     diameter: float = derived()
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if is_built_in(type(self)) or has_grid(self):
+            return
+        if missing := [key for key in ("center", "diameter") if getattr(self, key) is None]:
+            raise InputError(f"{self.title()} must give {' and '.join(f'`{key}`' for key in missing)}.")
+        if not is_traced(self.center):
+            self._set(center=np.asarray(self.center, float))
+        if np.shape(self.center) != tuple(self.shape) or not self.shape:
+            raise InputError(f"{self.title()}: `center` must be an array of the shape of a play, such as a vector.")
+        self._set(outer_radius=self.diameter if self.outer_radius is None else self.outer_radius)
+
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.center.shape
+        return np.shape(self.center)
+
+    @property
+    def projects(self) -> bool:
+        """Whether it has a `project`."""
+        return type(self).project is not Domain.project
+
+    def room(self) -> float:
+        """The inner radius, for a learner that samples around its point."""
+        if self.inner_radius is None:
+            raise self._lacking("`inner_radius`" if self.projects else "`inner_radius` and `project`")
+        return self.inner_radius
+
+    def flat(self) -> "Domain":
+        """The same set, with its points as vectors."""
+        sizes = {key: getattr(self, key) for key in _SIZES}
+        return self if len(self.shape) == 1 else _Flat(self).evolve(center=self.center.ravel(), **sizes)
 
     @property
     def degrees(self) -> int:
         """The dimension d of the theorems: that of the plane which the domain spans."""
-        return self.shape[0]
+        return math.prod(self.shape)
 
     def embed(self, u: Array) -> Array:
         """Map a vector of `degrees` numbers isometrically to a direction within the domain's plane."""
-        return u
+        return u.reshape(self.shape)
 
     def basis(self) -> Array:
         """Orthonormal columns that span the domain's plane."""
@@ -72,9 +110,9 @@ class Domain(Space):
         """The part of a gradient, or of each row of gradients, that lies in the domain's plane."""
         return gradient
 
-    @abc.abstractmethod
     def project(self, z: Array) -> Array:
         """The nearest point of the domain."""
+        raise self._lacking("`project`")
 
     @abc.abstractmethod
     def minimize_linear(self, slope: Array) -> Array:
@@ -83,9 +121,9 @@ class Domain(Space):
     def minimize_quadratic(self, matrix: Array, gradient: Array, start: Array) -> Array:
         """argmin g·(x − start) + ½(x − start)ᵀH(x − start), for positive definite H and `start` inside.
 
-        It is the projection of start − H⁻¹g in the norm of H.
+        It is the projection of start − H⁻¹g in the norm of H. By default it is found with `minimize_linear` alone.
         """
-        raise InputError(f"The domain {self.title()} must write `minimize_quadratic`, which this study needs.")
+        return quadratic_by_atoms(matrix, gradient, start, self.minimize_linear)
 
     def gauge(self, offset: Array) -> Array:
         """The least s ≥ 0 for which center + offset/s lies in the domain. By default it is found by bisection."""
@@ -95,7 +133,7 @@ class Domain(Space):
             outside = self.excess(self.center + offset / middle) > self.tolerance(machine_epsilon()) / 2
             return jnp.where(outside, middle, ends[0]), jnp.where(outside, ends[1], middle)
 
-        return jax.lax.fori_loop(0, 48, halved, (norm(offset) / self.outer_radius, norm(offset) / self.inner_radius))[1]
+        return jax.lax.fori_loop(0, 48, halved, (norm(offset) / self.outer_radius, norm(offset) / self.room()))[1]
 
     def from_weights(self, weights: Array) -> Array:
         return weights
@@ -121,23 +159,45 @@ class Domain(Space):
 
     def inset(self, margin: Scalar) -> "Domain":
         """The domain shrunk about its centre by 1 − margin/r, so that a step of length `margin` stays inside."""
-        factor = 1 - margin / self.inner_radius
+        factor = 1 - margin / self.room()
         factor += (factor < 1e-9) * (1e-9 - factor)  # a maximum that also works on traced values
-        sizes = {key: factor * getattr(self, key) for key in ("inner_radius", "outer_radius", "diameter")}
+        sizes = {key: factor * getattr(self, key) for key in _SIZES}
         return self._shrunk(factor).evolve(center=self.center, **sizes)
 
     def _shrunk(self, factor: Scalar) -> "Domain":
         return _Shrunk(self, factor)
 
+    def _lacking(self, needed: str) -> InputError:
+        return InputError(f"it needs {needed}, which the domain {self.title()} does not give.")
 
+
+any_domain = checks.Part(Domain, examples=", such as Ball(2) or Unbounded(2)")
 bounded_domain = checks.Part(Domain, then=checks.satisfying("bounded", lambda domain: domain.bounded))
 
 
-def fill(key: str, value: np.ndarray, dim: int) -> np.ndarray:
-    """`value` as a vector of `dim` numbers, or an error that names it."""
-    if value.shape not in ((), (dim,)):
-        raise InputError(f"{key} has {value.size} numbers, but the domain needs {dim}.")
-    return np.broadcast_to(value, (dim,)).copy()
+def fill(key: str, value: np.ndarray, *shape: int) -> np.ndarray:
+    """`value` in this shape, or an error that names it."""
+    if value.shape not in ((), shape):
+        given, needed = (" by ".join(map(str, each)) for each in (value.shape, shape))
+        raise InputError(f"{key} has {given} numbers, but the domain needs {needed}.")
+    return np.broadcast_to(value, shape).copy()
+
+
+class _Flat(Domain):
+    whole: Domain
+
+    @property
+    def projects(self) -> bool:
+        return self.whole.projects
+
+    def excess(self, x: Array) -> Array:
+        return self.whole.excess(x.reshape(self.whole.shape))
+
+    def project(self, z: Array) -> Array:
+        return self.whole.project(z.reshape(self.whole.shape)).ravel()
+
+    def minimize_linear(self, slope: Array) -> Array:
+        return self.whole.minimize_linear(slope.reshape(self.whole.shape)).ravel()
 
 
 class _Shrunk(Domain):
@@ -194,6 +254,7 @@ action_count = checks.integer(2, 2**24)
 class Actions(Space):
     """The whole numbers 0 to count − 1."""
 
+    is_discrete = True
     count: int = param(action_count, "the number of actions", static=True)
 
     @property

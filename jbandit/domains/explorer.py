@@ -36,7 +36,9 @@ class Explorer:
         if not domain.bounded:
             distances = 10 ** self.random.uniform(*_DECADES, (count, 1))
             return distances * (normalised(directions) + _NUDGE * self.directions(count))
-        inside = domain.center + domain.inner_radius * self.directions(count) * self.random.random((count, 1))
+        ways, shares = self.directions(count), self.random.random((count, 1))
+        room = domain.inner_radius
+        inside = domain.center + shares * (self._farthest(ways) - domain.center if room is None else room * ways)
         return between(self._farthest(directions), inside, _NUDGE)
 
     def edge(self, count: int) -> np.ndarray:

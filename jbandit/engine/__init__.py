@@ -1,1 +1,1 @@
-"""The one place that scans, batches, draws, compiles and places work."""
+"""A round, the loop that plays it, the checks on its code, and the accounting of its regret."""

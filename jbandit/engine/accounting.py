@@ -15,6 +15,7 @@ from jbandit.engine.arena import LAST_SHARES, Row
 from jbandit.engine.loop import Log
 from jbandit.engine.outcome import Failure, Moments, Outcome
 from jbandit.engine.processes import LAST_ROUND, Readings
+from jbandit.errors import InputError
 from jbandit.protocol import Hindsight
 from jbandit.solvers.minimize import LARGEST_DOUBT
 
@@ -84,6 +85,10 @@ def _reduce(log: Log, members: Any, hindsight: Hindsight, rules: _Rules, *, runs
     regret = loss - hindsight.loss.T
     events.pop("unconverged", None)
     curves = {"regret": regret} | events
+    for player, least in enumerate(() if hindsight.players is None else hindsight.players.T):
+        if f"loss_{player}" not in events:
+            raise InputError(f"The comparator pays a number for each player, so `totals` needs loss_{player}.")
+        curves[f"regret_{player}"] = events[f"loss_{player}"] - least
     if hindsight.realised is not None:
         curves["realised_regret"] = readings.sums["realised"] - hindsight.realised.T
     curves |= readings.sums["records"] | readings.latest["records"]

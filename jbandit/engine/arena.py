@@ -24,7 +24,12 @@ class Arena:
     solved_at: np.ndarray | None = None  # those that get a regret, if not all do
 
     def game(self, learner: Learner, records: Records) -> Game:
-        return Game(learner, self.env, self.comparator if self.env.reacting else None, records)
+        return Game(learner, self.env, self.comparator if self.rides_along else None, records)
+
+    @property
+    def rides_along(self) -> bool:
+        """Whether the comparator must watch each learner's own game."""
+        return self.env.reacting and not self.comparator.redraws
 
     @functools.cached_property
     def survey(self) -> Survey:
@@ -71,4 +76,4 @@ class Row:
 
     @property
     def logged_rounds(self) -> np.ndarray:
-        return self.arena.watched_rounds if self.arena.env.reacting else self.arena.rounds
+        return self.arena.watched_rounds if self.arena.rides_along else self.arena.rounds

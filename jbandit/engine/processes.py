@@ -2,8 +2,8 @@
 
 import abc
 import functools
-from collections.abc import Hashable
-from typing import Any, NamedTuple, cast
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,7 @@ from jbandit.core.stack import signature
 from jbandit.core.streams import Address, Stream
 from jbandit.engine.records import Records, Step, Total
 from jbandit.errors import InputError
-from jbandit.protocol import Comparator, Draws, Environment, Feedback, Learner, Round
+from jbandit.protocol import Answer, Comparator, Draws, Environment, Learner, Round
 
 Rounds = dict[Stream, Round]
 StreamDraws = tuple[tuple[Stream, Draws], ...]
@@ -73,10 +73,10 @@ class Survey(Process):
     comparator: Comparator
 
     def draws(self) -> StreamDraws:
-        return ((Stream.SCENE, _scene_draws(self.env)),)
+        return ((Stream.SCENE, _scene_draws(self.env, self.comparator)),)
 
     def init(self, rounds: Rounds) -> State:
-        instance = _drawn_instance(self.env, rounds)
+        instance = self.env.drawn_for(rounds[Stream.SCENE])
         return State(
             None, _as_drawn(self.env, instance).init(rounds[Stream.SCENE]), self.comparator.init(), None, instance
         )
@@ -98,12 +98,12 @@ class Game(Process):
     def draws(self) -> StreamDraws:
         return (
             (Stream.LEARNER, self.learner.draws()),
-            (Stream.SCENE, _scene_draws(self.env)),
+            (Stream.SCENE, _scene_draws(self.env, self.comparator)),
             (Stream.NOISE, self.env.noise_draws(self.learner.feedback)),
         )
 
     def init(self, rounds: Rounds) -> State:
-        instance = _drawn_instance(self.env, rounds)
+        instance = self.env.drawn_for(rounds[Stream.SCENE])
         env = _as_drawn(self.env, instance)
         env_state = env.init(rounds[Stream.SCENE])
         round = rounds[Stream.LEARNER]
@@ -125,21 +125,27 @@ class Game(Process):
         with jax.named_scope("act"):
             play, memo = self._act(state.learner, round)
         queries = self._queries(play)
-        answer = env.answer(scene, play, kind, rounds[Stream.NOISE])
+        answer = _checked(env, env.answer(scene, play, kind, rounds[Stream.NOISE]))
         with jax.named_scope("update"):
-            after = learner.update(state.learner, memo, answer.feedback, round)
+            after = learner.update(state.learner, memo, answer.feedback, round._replace(extra=answer.extra))
         env_state = env.reacted(env_state, queries[0], rounds[Stream.SCENE])
 
-        watched, readings = _watch(self.comparator, state.comparator, scene, rounds)
-        events, last_play = learner.events(state.learner, round), None
+        scored = scene if answer.scene is None else answer.scene
+        watched, readings = _watch(self.comparator, state.comparator, scored, rounds)
+        events, totals, last_play = learner.events(state.learner, round), dict(answer.totals or {}), None
         if (switching := env.switching()) and state.last_play is not None:
-            paid, last_play = switching.of(queries[0] - state.last_play), queries[0]
-            answer, events = answer._replace(loss=answer.loss + paid), events | {"switching_loss": paid}
-        readings.sums.update(loss=answer.loss, realised=answer.realised, events=events, records={})
+            paid, last_play = switching.of(jnp.ravel(queries[0] - state.last_play)), queries[0]
+            answer, totals["switching_loss"] = answer._replace(loss=answer.loss + paid), paid
+        if shared := events.keys() & totals.keys():
+            raise InputError(f"{min(shared)!r} names both a learner's event and an answer's total. Rename one.")
+        readings.sums.update(loss=answer.loss, realised=answer.realised, events=events | totals, records={})
+        readings.latest.update(totals=dict.fromkeys(totals))  # only their names, which summaries show
         readings.latest.update(records={name: jnp.asarray(each, float) for name, each in learner.details().items()})
         readings.peaks.update(excess=functools.reduce(jnp.maximum, map(learner.domain.excess, queries)))
         readings.peaks.update(nan=self._rounds_left_if_nan(state, round.t), out_of_range=env.is_out_of_range(scene))
-        step = Step(round.t, queries[0], answer.loss, answer.feedback, state.learner, context, scene, env, learner)
+        step = Step(
+            round.t, queries[0], answer.loss, answer.feedback, state.learner, context, scene, env, learner, answer.extra
+        )
         for name, statistic in self.records:
             is_total = isinstance(statistic, Total)
             value = statistic.statistic(step) if isinstance(statistic, Total) else statistic(step)
@@ -150,7 +156,7 @@ class Game(Process):
     def _shown(self, env: Environment, state: Tree, rounds: Rounds) -> tuple[Tree, Tree, Tree]:
         """The scene, the environment's next state, and what the learner sees before it plays."""
         scene, after = env.reveal(state, rounds[Stream.SCENE])
-        is_forecast = self.learner.feedback is Feedback.FORECASTS
+        is_forecast = self.learner.feedback.precedes_play
         return scene, after, env.forecasts(state, rounds[Stream.LEARNER].t) if is_forecast else env.context(scene)
 
     def _act(self, state: Tree, round: Round) -> tuple[Tree, Tree]:
@@ -193,12 +199,19 @@ def rounds_at(process: Process, seed: Array, run: Array, t: Array) -> Rounds:
     return {stream: Round.at(Address(seed, int(stream), run, t), draws) for stream, draws in process.draws()}
 
 
-def _scene_draws(env: Environment) -> Draws:
-    return env.draws()._replace(on_demand=True) if env.drawn_per_run else env.draws()
+def _scene_draws(env: Environment, comparator: Comparator | None) -> Draws:
+    needs_address = env.drawn_per_run or (comparator and comparator.redraws and any(env.draws()))
+    return env.draws()._replace(on_demand=True) if needs_address else env.draws()
 
 
-def _drawn_instance(env: Environment, rounds: Rounds) -> Tree:
-    return env.drawn_per_run and env.drawn_per_run.at(cast(Address, rounds[Stream.SCENE].address))
+def _checked(env: Environment, answer: Answer) -> Answer:
+    if not isinstance(answer, Answer):
+        raise InputError(f"{env.title()}: `answer` must return a jb.Answer(feedback, loss).")
+    if not isinstance(answer.totals or {}, Mapping) or not all(str(key).isidentifier() for key in answer.totals or ()):
+        raise InputError(f"{env.title()}: `totals` must be a dict whose names are letters, digits and underscores.")
+    if answer.scene is not None and not env.reacting:
+        raise InputError(f"{env.title()}: an answer's `scene` depends on the play, so set `reacting = True`.")
+    return answer._replace(loss=jnp.asarray(answer.loss, float))
 
 
 def _as_drawn(env: Environment, instance: Tree) -> Environment:
@@ -209,4 +222,5 @@ def _watch(comparator: Comparator | None, state: Tree, scene: Tree, rounds: Roun
     if comparator is None:
         return state, Readings({}, {}, {})
     state, terms = comparator.observe(state, scene, rounds[Stream.SCENE])
-    return state, Readings({"comparator": terms}, {"scene": scene} if comparator.replays else {}, {})
+    kept = {"scene": comparator.kept(scene, rounds[Stream.SCENE])} if comparator.replays else {}
+    return state, Readings({"comparator": terms}, kept, {})

@@ -49,8 +49,7 @@ class Program:
             rounds = jax.eval_shape(lambda: self.rounds(jnp.int32(0)))
             self.init = traced(init, shapes, rounds)
             self.step = traced(step, shapes, self.init.shapes, rounds)
-            states.require_same_shapes(self.init.shapes, self.step.shapes[0])
-            if states.types_of(self.init.shapes) != states.types_of(self.step.shapes[0]):
+            if not states.is_steady(self.init.shapes, self.step.shapes[0]):
                 self.init = traced(steady_init, shapes, rounds)
                 self.step = traced(steady_step, shapes, self.init.shapes, rounds)
             self.inputs = shapes, self.init.shapes, rounds  # those of `step`

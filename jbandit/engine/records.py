@@ -23,6 +23,7 @@ class Step(NamedTuple):
     scene: Tree  # what fixed the round's loss
     env: Environment  # with this run's drawn parameters
     learner: Learner  # as it was tuned
+    extra: Tree = None  # any further observation that it was given
 
     @property
     def target(self) -> Array:

@@ -28,6 +28,7 @@ from jbandit.envs.forecasting.forecast import ForecastTracking
 from jbandit.envs.forecasting.series import Series
 from jbandit.envs.forecasting.signal import Signal
 from jbandit.envs.forecasting.targets import DriftingTarget, JumpingTarget, RotatingTarget
+from jbandit.envs.matrix_game import MatrixGame
 
 __all__ = [
     "Adversary",
@@ -54,6 +55,7 @@ __all__ = [
     "LinearPayoffs",
     "LossSequence",
     "LossVectors",
+    "MatrixGame",
     "Penalized",
     "Portfolio",
     "Quadratic",

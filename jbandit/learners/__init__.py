@@ -64,6 +64,7 @@ from jbandit.learners.wrappers.delayed import Delayed
 from jbandit.learners.wrappers.doubling import Doubling
 from jbandit.learners.wrappers.restart import Restart
 from jbandit.learners.wrappers.sampling import OnePoint, TwoPoint
+from jbandit.learners.wrappers.team import Team
 
 __all__ = [
     "AFHC",
@@ -127,6 +128,7 @@ __all__ = [
     "SquareCB",
     "StandStill",
     "SwordPP",
+    "Team",
     "Thompson",
     "TsallisINF",
     "TwoPoint",

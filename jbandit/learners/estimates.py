@@ -47,17 +47,17 @@ def two_point_size(problem: Problem, delta: float, *, on_ellipsoid: bool = False
 
 def kappa(domain: Domain) -> float:
     """κ = 2 + R/r. On a sphere, smoothing, perturbing and shrinking the domain together cost at most κδG a round."""
-    return 2 + domain.outer_radius / domain.inner_radius
+    return 2 + domain.outer_radius / domain.room()
 
 
 def capped_radius(best: float, domain: Domain) -> float:
     """A default δ. It is at most r/2, since the learner keeps only the share 1 − δ/r of the domain to move in."""
-    return min(best, domain.inner_radius / 2)
+    return min(best, domain.room() / 2)
 
 
 def require_inside(delta: float | None, domain: Domain | None) -> None:
     """Refuse a δ with which plays could leave the domain: on a sphere, or without a domain, on an ellipsoid."""
-    limit, reason = (domain.inner_radius, "the domain's inner radius") if domain else (1.0, "the barrier's ellipsoid")
+    limit, reason = (domain.room(), "the domain's inner radius") if domain else (1.0, "the barrier's ellipsoid")
     if delta is not None and not is_traced(delta) and delta > limit * (1 + 1e-9):
         raise InputError(f"delta = {delta} would play outside the domain. Use at most {limit:.10g}, {reason}.")
 

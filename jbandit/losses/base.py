@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.module import Module, Tree
+from jbandit.core.module import Module, Tree, param
 from jbandit.domains import Domain
 from jbandit.solvers.linalg import dot, machine_epsilon, norm
 from jbandit.solvers.minimize import Minimum, Objective, generic_point, local_size, minimize
@@ -86,3 +86,16 @@ class SummableLoss(SolvedLoss):
     @abc.abstractmethod
     def best(self, sums: dict[str, Array], rounds: Array, domain: Domain) -> tuple[Array, Array]:
         """The minimiser and the minimum of the sum of `rounds` losses."""
+
+
+class Flattened(Loss):
+    """A family as a function of vectors, and with no closed forms, so that the general solvers serve it."""
+
+    family: Loss
+    shape: tuple[int, ...] = param(static=True)
+
+    def value(self, scene: Tree, x: Array) -> Array:
+        return self.family.value(scene, x.reshape(self.shape))
+
+    def gradient(self, scene: Tree, x: Array) -> Array:
+        return self.family.gradient(scene, x.reshape(self.shape)).ravel()

@@ -34,8 +34,8 @@ class Linear(SummableLoss):
     def proximal(self, slope: Array, domain: Domain, anchor: Array, pull: Array) -> Array:
         return domain.project(anchor - slope / pull)
 
-    def change(self, before: Array, after: Array, domain: Domain) -> Array:
-        return _largest_on(domain, after - before, 0.0)
+    def change(self, before: Array, after: Array, domain: Domain) -> Array | None:
+        return _largest_on(domain, after - before, 0.0) if domain.bounded else None
 
     def summary(self, slope: Array, domain: Domain) -> dict[str, Array]:
         return {"slope": slope}
@@ -46,11 +46,14 @@ class Linear(SummableLoss):
 
     def constants(self, slopes: np.ndarray, domain: Domain, spread: float = 0.0) -> dict[str, float]:
         """The constants when each slope is a row of `slopes`, moved by up to `spread` in each coordinate."""
+        slopes, domain = slopes.reshape(len(slopes), -1), domain.flat()
         wobble = spread * np.sqrt(domain.shape[0])
-        middle = slopes @ domain.center + self.offset
-        largest = np.maximum(middle + domain.support(slopes), domain.support(-slopes) - middle).max()
         steepest = np.linalg.norm(domain.tangent(slopes), axis=-1).max()
         steepest *= steepest > 16 * np.finfo(float).eps * np.abs(slopes).max()  # rounding, for a loss that is constant
+        if not domain.bounded:
+            return {"G": steepest + wobble, "beta": 0.0}
+        middle = slopes @ domain.center + self.offset
+        largest = np.maximum(middle + domain.support(slopes), domain.support(-slopes) - middle).max()
         return {"G": steepest + wobble, "C": largest + wobble * domain.reach(), "beta": 0.0}
 
 

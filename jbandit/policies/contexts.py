@@ -8,7 +8,7 @@ from jbandit.core.module import Converted, Module, param
 
 
 class Contexts(Module):
-    """A context is a number below `count`, or features of some `shape`, or else None.
+    """A context is a number below `count`, or features of some `shape`, or another tree of arrays, or None.
 
     Features of shape (d,) describe the round, and features of shape (K, d) each action.
     """
@@ -18,6 +18,7 @@ class Contexts(Module):
     recurring: bool = True  # False if the number is only the round's, which tells a linear model nothing
     examples: Converted[np.ndarray] = param(doc="some contexts, stacked", default=None, host=True)
     complete: bool = param(doc="whether no other context can occur", default=False, host=True)
+    is_tree: bool = False  # only a user's code can read such a context
 
     @classmethod
     def numbered(cls, count: int, *, recurring: bool = True) -> "Contexts":
@@ -30,7 +31,7 @@ class Contexts(Module):
 
     @property
     def exist(self) -> bool:
-        return bool(self.count or self.shape)
+        return bool(self.count or self.shape or self.is_tree)
 
     @property
     def feature_shape(self) -> tuple[int, ...]:

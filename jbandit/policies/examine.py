@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from jbandit.core import compiling
+from jbandit.core.batched import rows_of
 from jbandit.core.module import Values
 from jbandit.errors import InputError
 
@@ -18,11 +19,12 @@ def examine(policies: Any) -> dict[str, Any]:
     """Check the advice on the example contexts, and measure M if those are all that can occur."""
     K, N, contexts = policies.actions, policies.size, policies.contexts
     examples = contexts.examples if contexts.exist else np.zeros(1)
-    step, M = min(max(_CELLS_AT_ONCE // (K * N), 1), len(examples)), 1.0
+    count = len(jax.tree.leaves(examples)[0])
+    step, M = min(max(_CELLS_AT_ONCE // (K * N), 1), count), 1.0
     with compiling.precision("float64"):
         advise = functools.partial(compiling.jit_for(_advice_on, policies), policies)
-        for first in range(0, len(examples), step):
-            advice = np.asarray(advise(examples[first : first + step]))
+        for first in range(0, count, step):
+            advice = np.asarray(advise(rows_of(examples, slice(first, first + step))))
             if advice.shape[1:] == (N,):
                 check_actions(advice, K)
                 advice = advice[:, None] == np.arange(K)[:, None]

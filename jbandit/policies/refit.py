@@ -26,8 +26,8 @@ class Refit(Oracle):
         return self.exact
 
     def require(self, policies: Any) -> None:
-        if not policies.contexts.exist:
-            raise InputError("the oracle Refit needs contexts, and this environment shows none.")
+        if not policies.contexts.exist or policies.contexts.is_tree:
+            raise InputError("the oracle Refit needs contexts that are numbers or features, and these are not.")
 
     def init(self, policies: Any, rounds: int) -> Tree:
         contexts = jnp.zeros((rounds, *policies.contexts.shape), float if policies.contexts.shape else jnp.int32)

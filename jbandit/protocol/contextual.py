@@ -61,6 +61,8 @@ class ContextualProblem(Problem):
 
         Each row ends with a 1 for an intercept. Features of the whole round go into a block of that action's own.
         """
+        if self.contexts.is_tree:
+            raise InputError("`action_features` needs a number or features as the context. Read this one yourself.")
         if len(self.contexts.shape) == 2:
             return jnp.c_[context, jnp.ones(self.actions)]
         shared = self.contexts.features(context) if self.contexts.feature_shape else jnp.zeros(0)

@@ -1,27 +1,35 @@
 """The interface of an environment."""
 
 import abc
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from jax import Array
 
 from jbandit.core.module import Module, Tree, derived
-from jbandit.core.streams import Stream
+from jbandit.core.streams import Address, Stream
 from jbandit.core.sweep import split_names
+from jbandit.domains import Domain
 from jbandit.errors import InputError
 from jbandit.protocol.comparator import Comparator
 from jbandit.protocol.drawn import Drawn, Instances, as_drawn
+from jbandit.protocol.feedback import Feedback
 from jbandit.protocol.problem import Problem
-from jbandit.protocol.round import Draws, Feedback, Round
+from jbandit.protocol.round import Draws, Round
 from jbandit.solvers.move_cost import SwitchingCost
+
+_LOSS_ALONE = 'To study the loss alone, use regret = "none".'
 
 
 class Answer(NamedTuple):
     """What the learner is told, and the loss that it is charged, with noise averaged out."""
 
-    feedback: Tree
-    loss: Array
+    feedback: Tree  # any tree of arrays
+    loss: Array  # one number
+    extra: Tree = None  # a further observation, which `update` finds as `round.extra`
+    totals: Mapping[str, Array] | None = None  # further costs by name. Each is summed over the rounds, as a statistic.
     realised: Array | None = None  # the loss with its noise, where high-probability bounds are about that
+    scene: Tree = None  # what the comparator sees, if this round's play shapes that. It needs `reacting = True`.
 
 
 class Environment(Module):
@@ -31,7 +39,8 @@ class Environment(Module):
     come from a random stream that all learners share.
     """
 
-    serves: ClassVar[tuple[Feedback, ...]]
+    serves: ClassVar[tuple[Feedback, ...]]  # the kinds of feedback that `answer` can give
+    players: ClassVar[int] = 0  # how many learners play it as a `Team`, if it is a game
     reacting: ClassVar[bool] = False  # true of any class that writes `react`
     drawn_per_run: Instances | None = derived()  # set by a study, where each run draws some parameters
 
@@ -63,6 +72,10 @@ class Environment(Module):
         env = self.evolve(**own, **{key: getattr(self, key).given(each) for key, each in inner.items()})
         return env.evolve(**env.prepare()) if self.drawn_per_run and self.drawn_per_run.prepares else env
 
+    def drawn_for(self, round: Round) -> Tree:
+        """The values that the run of this round drew, if any."""
+        return self.drawn_per_run and self.drawn_per_run.at(cast(Address, round.address))
+
     def covering(self, ranges: dict[str, tuple[Any, Any]]) -> Self | None:
         """An environment whose constants hold for all values of some parameters between these ends, if one is known."""
         return None
@@ -84,14 +97,20 @@ class Environment(Module):
 
     def comparator(self, problem: Problem) -> Comparator:
         """What regret is measured against."""
-        raise InputError(f'{self.title()} must write `comparator`. To study the loss alone, use regret = "none".')
+        raise InputError(
+            f"{self.title()} must write `comparator`, or the study must give one as `regret`. {_LOSS_ALONE}"
+        )
+
+    def best_in(self, domain: Domain) -> Comparator | None:
+        """The best fixed point of a set, if it knows a quicker way to that than a solve over its answers."""
+        return None
 
     def lower_bound(self, problem: Problem, feedback: Feedback) -> float | None:
         """The expected regret at the horizon that no learner with this feedback can stay under, if one is known."""
         return None
 
     def switching(self) -> SwitchingCost | None:
-        """What each move costs, starting from the domain's centre. The engine adds it to the learner's loss."""
+        """What each move costs, starting from the domain's centre. It is added to the loss, and is a further cost."""
         return None
 
     def length(self) -> int | None:
@@ -107,8 +126,8 @@ class Environment(Module):
         return Draws(on_demand=True)
 
     def noise_draws(self, kind: Feedback) -> Draws:
-        """The randomness that `answer` needs."""
-        return Draws()
+        """The randomness that `answer` needs. By default it is `round.key`, apart from that of `reveal`."""
+        return Draws(on_demand=True)
 
     def init(self, round: Round) -> Tree:
         """The state before round 1, from the draws of a round 0."""
@@ -131,7 +150,8 @@ class Environment(Module):
         raise InputError(f"record: the environment {self.title()} has no target. Leave it out.")
 
     @abc.abstractmethod
-    def answer(self, scene: Tree, play: Tree, kind: Feedback, round: Round) -> Answer: ...
+    def answer(self, scene: Tree, play: Tree, kind: Feedback, round: Round) -> Answer:
+        """The feedback of this kind on a play, and its loss."""
 
     def react(self, state: Tree, play: Array, round: Round) -> Tree:
         """The state after seeing the scored play. Its `round.key` is independent of the one that `reveal` had."""

@@ -10,11 +10,12 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jbandit.core.module import Module, derived, has_grid
+from jbandit.core.module import Module, derived, has_grid, is_built_in
 from jbandit.domains import Domain
 from jbandit.errors import InputError, MissingConstant, NoBound, TuningError
+from jbandit.protocol.feedback import Feedback
 from jbandit.protocol.problem import Problem
-from jbandit.protocol.round import Draws, Feedback, Round
+from jbandit.protocol.round import Draws, Round
 
 State = TypeVar("State")
 Memo = TypeVar("Memo")
@@ -35,6 +36,7 @@ class Learner(Module, Generic[State, Memo]):
     bounds_reacting: ClassVar[bool] = False
     bounds_switching: ClassVar[bool] = False  # whether it counts switching costs
     bounds_heavy_tails: ClassVar[bool] = False  # whether all that it needs of the noise is its variance
+    plays_any_shape: ClassVar[bool] = False  # of a built-in learner: whether its plays may be matrices
 
     problem: Problem = derived()
 
@@ -96,6 +98,10 @@ class Learner(Module, Generic[State, Memo]):
             raise InputError(f"{self.title()} has no problem yet. Call `.tuned(env.problem(horizon))` first.")
         return cast(Domain, self.problem.domain)
 
+    def bases(self) -> tuple["Learner[Any, Any]", ...]:
+        """The tuned learners inside it, with all that their bounds need."""
+        return ()
+
     def takes_first_round(self) -> bool:
         return bool(inspect.signature(self.init).parameters)
 
@@ -110,8 +116,11 @@ class Learner(Module, Generic[State, Memo]):
         """A copy that is ready to play `problem`, with its defaults filled in."""
         if has_grid(self):
             raise InputError(f"{self.title()} holds a grid, which only `simulate` can run.")
+        problem = problem.facing(getattr(self, "feedback", None))
         placed = self.evolve(problem=problem)
         try:
+            if len(problem.domain.shape) > 1 and is_built_in(self.act) and not self.plays_any_shape:
+                raise InputError(f"it plays vectors, and a play here has the shape {problem.domain.shape}.")
             placed.require(problem)
             return placed.evolve(**placed.settings(problem))
         except TuningError as error:

@@ -10,8 +10,10 @@ import numpy as np
 from jbandit.core import checks
 from jbandit.core.module import Module, is_traced, param
 from jbandit.domains.domain import Domain, Space
+from jbandit.domains.product import Product
 from jbandit.errors import InputError, MissingConstant, unknown
 from jbandit.losses import Loss
+from jbandit.protocol.feedback import Feedback
 from jbandit.solvers.move_cost import SwitchingCost
 
 CONSTANTS = {
@@ -101,6 +103,16 @@ class Problem(Module):
         """The problem of a learner that a wrapper feeds. Of the losses it knows only these `constants`."""
         kept = "noise_tail", "noise_gain", "path", "late", "whole", "longest"
         return self.evolve(constants=constants, hints=Hints(**{key: getattr(self.hints, key) for key in kept}))
+
+    def facing(self, kind: Feedback | None) -> Self:
+        """For a game whose plays depend on what its players are told: the problem of those with this feedback."""
+        return self
+
+    def seat(self, player: int) -> "Problem":
+        """One player's own problem, in a game. By default it has that player's part of a `Product`."""
+        if not isinstance(self.domain, Product):
+            raise InputError("it needs a game, whose domain is a Product with a part for each player.")
+        return self.evolve(domain=self.domain.parts[player])
 
     @property
     def capacity(self) -> int:

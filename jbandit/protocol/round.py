@@ -1,6 +1,5 @@
 """What a learner or environment is handed in each round."""
 
-import enum
 from typing import NamedTuple, cast
 
 import jax
@@ -13,32 +12,6 @@ from jbandit.core.streams import Address, Stream, Whole
 from jbandit.errors import InputError
 
 _NO_DRAWS = cast(Array, np.zeros(0, np.float32))
-
-
-class Feedback(enum.Enum):
-    """What a learner is told after it plays. Besides the context, nothing else reaches it."""
-
-    VALUE = "one loss value"
-    TWO_VALUES = "two loss values"  # the learner plays a pair of points, and is scored on the first
-    GRADIENT = "a gradient"
-    # The learner plays (point, rows of other points), and gets (values, gradients) at the rows.
-    SEVERAL_POINTS = "values and gradients at several points"
-    TARGET = "an observation of the target"
-    FORECASTS = "forecasts of the target"  # they come as the round's context, and nothing follows the play
-    ACTION_LOSS = "the loss of the action played"
-    ALL_LOSSES = "every action's loss"
-
-    def queries(self, play: Tree) -> tuple[Tree, ...]:
-        """The points of a play, each of which must lie in the domain. The first is scored."""
-        if self is Feedback.SEVERAL_POINTS:
-            if not isinstance(play, tuple | list) or len(play) != 2:
-                raise InputError("With feedback at several points, `act` returns ((point, rows of points), memo).")
-            return (play[0], *play[1])
-        if self is not Feedback.TWO_VALUES:
-            return (play,)
-        if not isinstance(play, tuple | list) or len(play) != 2:
-            raise InputError("With two-value feedback, `act` returns ((first point, second point), memo).")
-        return tuple(play)
 
 
 class Draws(NamedTuple):
@@ -62,6 +35,7 @@ class Round(NamedTuple):
     address: Address | None = None  # where draws on demand come from
     context: Tree = None  # what the environment reveals before the play
     before: Array | None = None  # inside a wrapper that restarts, the rounds that went before this epoch
+    extra: Tree = None  # in `update`, any further observation of the environment's answer
 
     @classmethod
     def draw(cls, draws: Draws, t: Whole, *, seed: Whole = 0, run: Whole = 0) -> "Round":

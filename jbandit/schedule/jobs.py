@@ -3,7 +3,7 @@
 import hashlib
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +11,7 @@ import numpy as np
 
 from jbandit.core import compiling, machine
 from jbandit.core.stack import Stack
+from jbandit.engine.arena import Row
 from jbandit.engine.loop import Log, Progress
 from jbandit.engine.players import Player, choose_player
 from jbandit.engine.processes import LAST_ROUND, Process
@@ -39,7 +40,9 @@ class Job:
         runs: range,
         cut: Cut,
         kept_runs: int = 0,
+        rows: Mapping[str, Row] | None = None,  # those whose games the processes are
     ) -> None:
+        self.rows = rows or {}
         self.keys, self._processes = tuple(processes), list(processes.values())
         self.program, self.rounds, self.runs, self.cut, self.kept_runs = program, rounds, runs, cut, kept_runs
         self._rounds_per_call = _FIRST_CALL_ROUNDS

@@ -25,6 +25,7 @@ from jbandit.engine.program import Programs
 from jbandit.errors import InputError
 from jbandit.schedule.jobs import Job, Piece
 from jbandit.schedule.runner import Deliver, Runner
+from jbandit.schedule.timetable import job_of
 
 _MOST_IN_FLIGHT = 2048
 _PIECES_PER_PARCEL = 16  # along the rows. A parcel is unpacked and traced once on each worker.
@@ -113,7 +114,7 @@ class _Parcels:
 
     def _packed(self, job: Job, first: int, size: int) -> tuple[Any, ...]:
         runner, arrays = self._runner, []
-        rows = {key: runner.rows[key] for key in job.keys[first : first + size]}
+        rows = {key: job.rows[key] for key in job.keys[first : first + size]}
 
         def set_aside(value: object) -> int | None:
             if type(value) is not np.ndarray or value.nbytes < _LEAST_SHARED_BYTES or value.dtype.hasobject:
@@ -127,7 +128,7 @@ class _Parcels:
             persistent_id = staticmethod(set_aside)
 
         packed, states = io.BytesIO(), runner.states and runner.states.resolve()
-        Packer(packed).dump((rows, runner.seed, states, job.runs, job.cut, job.kept_runs, _users_code(runner, job)))
+        Packer(packed).dump((rows, runner.seed, states, job.runs, job.cut, job.kept_runs, _users_code(job)))
         return uuid.uuid4().hex, self._shared(packed.getvalue()), *arrays
 
     def _shared(self, value: bytes | np.ndarray) -> Any:
@@ -139,9 +140,9 @@ def _itself(value: object) -> object:
     return value
 
 
-def _users_code(runner: Runner, job: Job) -> object:
+def _users_code(job: Job) -> object:
     """What a worker's trace must agree with. It imports users' modules afresh, so their globals may differ there."""
-    if not compiling.holds_user_code(runner.rows[job.keys[0]].game):
+    if not compiling.holds_user_code(job.rows[job.keys[0]].game):
         return None
     return job.program.init.digest(), job.program.step.digest()
 
@@ -161,7 +162,7 @@ def _play_piece(
             runner, job = _unpacked[name]
             if len(_unpacked) > _MOST_UNPACKED:
                 _unpacked.popitem(last=False)
-        own = Runner(runner.rows, runner.seed, runs, runner.states, runner.programs)
+        own = Runner(runner.seed, runs, runner.states, runner.programs)
         return own.play(Piece(job, members, runs), lambda rounds: None)
     except Exception as error:
         return error
@@ -173,9 +174,9 @@ def _unpack(parcel: bytes, arrays: Sequence[np.ndarray]) -> tuple[Runner, Job]:
             return arrays[place]
 
     rows, seed, states, runs, cut, kept_runs, code = Unpacker(io.BytesIO(parcel)).load()
-    runner = Runner(rows, seed, runs, states if states and states.is_dir() else None, Programs())
-    job = runner.job(list(rows), runs, cut, kept_runs)
-    if _users_code(runner, job) != code:
+    runner = Runner(seed, runs, states if states and states.is_dir() else None, Programs())
+    job = job_of(rows, runner.programs, list(rows), runs, cut, kept_runs)
+    if _users_code(job) != code:
         raise InputError(
             "Your code computes something else on a worker. Give all machines the same files and the same JAX, and "
             "put values that change into fields, not into a module's globals."

@@ -13,11 +13,11 @@ from jbandit.core.sweep import ranges_of, with_values
 from jbandit.engine.processes import Game
 from jbandit.engine.records import as_records
 from jbandit.errors import InputError
-from jbandit.protocol import Environment, Feedback, Learner
+from jbandit.protocol import Environment, Learner
 from jbandit.protocol.drawn import Drawn
 from jbandit.study.expand import tuned_on
 from jbandit.study.rollout import played
-from jbandit.study.staging import staged
+from jbandit.study.staging import Regret, staged
 
 _STARTS, _STEPS, _RUNS, _MOST_CLIMBS = 16, 400, 4, 8
 _FIRST_STEP = 0.1  # as a share of each range
@@ -26,7 +26,9 @@ _MOST_ROUNDS = 2e8  # over all starts, steps and runs. Longer climbs take fewer 
 _MOST_JACOBIAN = 2e9  # the same, times the numbers searched, where a solver's loop forces forward mode
 
 
-def guesses(learner: Learner, env: Environment, horizon: int | None, regret: str, seed: int, seeds: int) -> np.ndarray:
+def guesses(
+    learner: Learner, env: Environment, horizon: int | None, regret: Regret, seed: int, seeds: int
+) -> np.ndarray:
     """Rows of places in the environment's ranges: some plain patterns, and where climbs from them lead.
 
     Only the patterns are given where regret has no useful gradient.
@@ -37,14 +39,15 @@ def guesses(learner: Learner, env: Environment, horizon: int | None, regret: str
     rng = np.random.default_rng(0)
     patterns = np.hstack([_patterns(np.shape(each.low), rng) for each in ranges.values()])
     try:
-        picks_actions = learner.feedback in (Feedback.ACTION_LOSS, Feedback.ALL_LOSSES)
-        if picks_actions or any("." in key or each.is_whole for key, each in ranges.items()):
+        if any("." in key or each.is_whole for key, each in ranges.items()):
             return patterns
         # A range is staged as if each run drew from it, so that neither the tuning nor the comparator needs its value.
         drawn = with_values(env, {key: Drawn(each.low, each.high) for key, each in ranges.items()})
         instance, problem, comparator = staged(drawn, horizon, regret, audit=False)
         game = Game(tuned_on(learner, instance, problem), instance, comparator, as_records(["play", "round_loss"]))
     except InputError:
+        return patterns
+    if game.learner.domain.is_discrete is not False:
         return patterns
     half = _STARTS // 2
     starts = np.vstack([0.25 + patterns[:half] / 2, rng.random((half, patterns.shape[1]))])

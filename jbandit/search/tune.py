@@ -6,8 +6,7 @@ import dataclasses
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -17,29 +16,26 @@ from jbandit.engine.arena import Row
 from jbandit.engine.inspection import no_host_randomness
 from jbandit.errors import InputError
 from jbandit.protocol import Learner, Problem
+from jbandit.schedule.plan import Plan
 from jbandit.schedule.remote import as_client
 from jbandit.search.tuning import Choice, Tuning
-from jbandit.study.expand import Environments, Learners, Plan, lean, plan, require_study_keys, row_of
+from jbandit.study.expand import Environments, Learners, lean, plan, row_of
 from jbandit.study.naming import distinctive, label_pairs
+from jbandit.study.options import Options, searched_seeds
 
 if TYPE_CHECKING:  # results need xarray and pandas, which are slow to import
     from jbandit.analysis.result import Result
     from jbandit.search.race import Found, Point
-
-SEEDS = 256
 
 
 def tune(
     learner: Learners,
     env: Environments,
     *,
-    seeds: int = SEEDS,
     baseline: Learner | None = None,
     statistic: str = "regret",
     highest: bool = False,
-    executor: Executor | None = None,
-    progress: bool | None = None,
-    **study: Any,
+    **options: Unpack[Options],
 ) -> Tuning:
     """Search a learner's grids and ranges for the least mean regret, without flattering the point that is found.
 
@@ -51,28 +47,28 @@ def tune(
             in a list is their name, are points of one search.
         baseline: What to compare with. By default it is the learner with its searched parameters left to their
             defaults, or the middle point if it has none.
-        statistic: What to make least: "regret", "loss", a learner's count, or a number in `record`.
+        statistic: What to make least: "regret", "loss", a further cost, a learner's count, or a number in `record`.
         highest: Make it greatest instead.
-        study: `horizon`, `seed`, `regret` and the other keys of a study file.
+        options: Those of `simulate`.
     """
     from jbandit.analysis.stats.intervals import gaps, sample_of
     from jbandit.search.race import at_middle
-    from jbandit.study.execute import execute
+    from jbandit.study.execute import execute, stages_before
 
-    require_study_keys(study)
-    checks.checked("seeds", checks.integer(2, 10**9), seeds)
+    options["seeds"] = seeds = searched_seeds(options, least=2)
     checks.checked("highest", checks.flag, highest)
     if has_grid(baseline):
         raise InputError("tune's baseline is one learner, with no grid or range.")
-    entrants, play = _entrants(learner, seeds), functools.partial(execute, executor=executor, progress=progress)
-    with as_client(executor):
+    entrants = _entrants(learner, seeds)
+    with as_client(options.get("executor")):
 
         def playable(label: str, middle: Learner) -> Learner:
-            plan({label: middle}, env, seeds=seeds, **study)
+            plan({label: middle}, env, **options)
             return middle
 
         middles = {key: at_middle(points, functools.partial(playable, key)) for key, (_, points) in entrants.items()}
-        planned = plan(middles, env, seeds=seeds, **study)
+        planned = plan(middles, env, **options)._replace(runs=range(seeds, 2 * seeds))
+        play = stages_before(planned, options)
         rivals = [  # before the search, so that a bad one is refused at once
             _beside(row, baseline or _untuned(*entrants[row.label], row.learner.problem) or middles[row.label], planned)
             for row in planned.rows
@@ -87,7 +83,7 @@ def tune(
             for row in rivals
         ]
         distinct = {(row.label, row.arena): row for row in tuned + rivals}
-        result = play(planned._replace(rows=list(distinct.values()), runs=range(seeds, 2 * seeds)))
+        result = execute(planned._replace(rows=list(distinct.values())), **options)
 
     places = {key: place for place, key in enumerate(distinct)}
     pairs = [np.array([places[row.label, row.arena] for row in rows]) for rows in (rivals, tuned)]

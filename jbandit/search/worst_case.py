@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import html
-from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from jbandit.core import checks
 from jbandit.core.describe import as_text, describe
 from jbandit.core.module import has_grid
 from jbandit.engine.arena import Arena, Row
 from jbandit.errors import InputError
 from jbandit.protocol import Environment, Learner
 from jbandit.schedule.remote import as_client
-from jbandit.search.tune import SEEDS
-from jbandit.study.expand import lean, plan, require_study_keys, row_of
+from jbandit.study.expand import lean, plan, row_of
 from jbandit.study.naming import label_pairs, named_envs
+from jbandit.study.options import Options, searched_seeds
 from jbandit.study.staging import staged
 
 if TYPE_CHECKING:  # results need xarray and pandas, which are slow to import
@@ -72,15 +69,7 @@ class WorstCase:
         return f"The worst found is {instance}. On fresh runs its regret is {self.regret:.4g}{share}.{outside}"
 
 
-def worst_case(
-    learner: Learner,
-    env: Environment,
-    *,
-    seeds: int = SEEDS,
-    executor: Executor | None = None,
-    progress: bool | None = None,
-    **study: Any,
-) -> WorstCase:
+def worst_case(learner: Learner, env: Environment, **options: Unpack[Options]) -> WorstCase:
     """Search an environment's grids and ranges for the most mean regret, and score what is found on fresh runs.
 
     A learner with default parameters is tuned for each instance, as `simulate` would tune it. An instance on which
@@ -88,27 +77,26 @@ def worst_case(
 
     Args:
         env: An environment with `jb.between` or `jb.grid`. A range may hold a whole sequence of losses.
-        seeds: The runs for the search. As many again are reported.
-        study: `horizon`, `seed`, `regret` and the other keys of a study file.
+        options: Those of `simulate`, with one horizon.
     """
     from jbandit.search.climbing import guesses
     from jbandit.search.race import Search, at_middle, points_of
-    from jbandit.study.execute import execute
+    from jbandit.study.execute import execute, stages_before
 
-    require_study_keys(study)
-    checks.checked("seeds", checks.integer(1, 10**9), seeds)
-    horizon: Any = study.get("horizon")
-    regret = study.get("regret", "static")
+    options["seeds"] = seeds = searched_seeds(options, least=1)
+    horizon: Any = options.get("horizon")
+    regret = options.get("regret", "static")
     learners, envs = label_pairs(learner), named_envs(env)
     if len(learners) > 1 or has_grid(learners[0][1]) or np.ndim(horizon) or has_grid(horizon):
         raise InputError("worst_case takes one learner with no grid or range, and one horizon.")
     if len(envs) > 1 or not has_grid(envs[0][1]):
         raise InputError("worst_case needs one environment with a range, such as Arms(jb.between([0, 0], [1, 1])).")
     ((_, learner),), points = learners, points_of([envs[0][1]], seeds)
-    play = functools.partial(execute, executor=executor, progress=progress)
+    fresh = range(seeds, 2 * seeds)
 
-    with as_client(executor):
-        planned = at_middle(points, lambda middle: plan(learners, middle, seeds=seeds, **study))
+    with as_client(options.get("executor")):
+        planned = at_middle(points, lambda middle: plan(learners, middle, **options))
+        play = stages_before(planned._replace(runs=fresh), options)
         bare = lean(planned.rows[0], "regret")
 
         def row_at(point: Point) -> Row:
@@ -124,6 +112,5 @@ def worst_case(
         found = Search(row_at, play_rows, seeds, highest=True, seeks_failure=True).best_of(
             points, lambda point: guesses(learner, point.module, horizon, regret, planned.seed, seeds)
         )
-        final = plan(learners, found.point.module, seeds=seeds, **study)
-        result = play(final._replace(runs=range(seeds, 2 * seeds)))
+        result = execute(plan(learners, found.point.module, **options)._replace(runs=fresh), **options)
     return WorstCase(found.point.module, found.point.values, result, found.selection, found.edges, found.failure)

@@ -25,11 +25,13 @@ class ConvexSet(Protocol):
     @property
     def center(self) -> Values: ...
     @property
-    def inner_radius(self) -> float: ...
+    def inner_radius(self) -> float | None: ...
     @property
     def outer_radius(self) -> float: ...
     @property
     def degrees(self) -> int: ...
+    @property
+    def projects(self) -> bool: ...
     def basis(self) -> Array: ...
     def embed(self, u: Array) -> Array: ...
     def tangent(self, gradient: Array) -> Array: ...
@@ -97,6 +99,8 @@ def doubt_of(gap: Array, local: Array) -> Array:
 def generic_point(domain: ConvexSet) -> Array:
     """An interior point on which no kink is likely to lie, unlike the centre."""
     direction = unit(jnp.sin(jnp.arange(1.0, domain.degrees + 1)))
+    if domain.inner_radius is None:
+        return 0.9 * jnp.asarray(domain.center) + 0.1 * domain.minimize_linear(domain.embed(direction))
     return jnp.asarray(domain.center) + 0.1 * domain.inner_radius * domain.embed(direction)
 
 
@@ -110,6 +114,8 @@ def minimize_near(
 ) -> tuple[Minimum, Array]:
     """As `minimize`, from a guess at the Hessian, which it mends and returns. The true one serves where that stalls."""
     end = _projected_newton(objective, domain, start, tolerance, guess)
+    if not domain.projects:
+        return end.best, end.hessian
     solved = end.best.gap <= tolerance(end.best.value)
     return lax.cond(solved, lambda: end.best, lambda: _ellipsoids(objective, domain, end.best, tolerance)), end.hessian
 

@@ -1,6 +1,6 @@
-"""Exact solvers for the convex quadratic programs behind projections.
+"""Solvers for the convex quadratic programs behind projections.
 
-All keep fixed shapes. One that runs out of steps returns NaN, which fails its run.
+All keep fixed shapes. An exact one that runs out of steps returns NaN, which fails its run.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from jbandit.core.module import Values
 from jbandit.solvers.linalg import Cholesky, dot, machine_epsilon, norm
 
 _MOST_SECULAR_STEPS = 100
+_MOST_ATOMS = 96
 
 
 class _Secular(NamedTuple):
@@ -159,3 +160,38 @@ def quadratic_within_bounds(
     side = jnp.where(start <= low, -1, start >= high).astype(start.dtype)
     end = lax.while_loop(lambda s: ~s.done & (s.steps < 20 * dim), step, _Bounded(start, side, jnp.array(False), 0))
     return jnp.where(end.done, end.x, jnp.nan)
+
+
+class _Hull(NamedTuple):
+    atoms: Array  # rows, less the start
+    weights: Array
+    gap: Array
+    steps: int
+
+
+def quadratic_by_atoms(
+    matrix: Array, gradient: Array, start: Array, minimize_linear: Callable[[Array], Array]
+) -> Array:
+    """The same minimiser over a set that has only a linear oracle, by fully corrective Frank–Wolfe steps."""
+    count = min(len(start) + 2, _MOST_ATOMS)
+
+    def step(hull: _Hull) -> _Hull:
+        atoms, weights, _, steps = hull
+        move = weights @ atoms
+        slope = gradient + matrix @ move
+        new = minimize_linear(slope) - start
+        # The lightest atom makes room for the new one, by merging with the next.
+        spare, other = jnp.argsort(weights)[:2]
+        both = weights[spare] + weights[other]
+        merged = atoms[other] + jnp.where(both > 0, weights[spare] / both, 0) * (atoms[spare] - atoms[other])
+        atoms, weights = atoms.at[other].set(merged).at[spare].set(new), weights.at[other].set(both).at[spare].set(0)
+        spokes = atoms - move[None]
+        curvature = spokes @ matrix @ spokes.T
+        ridge = 16 * machine_epsilon() * jnp.trace(curvature) * jnp.eye(count)
+        found = quadratic_within_bounds(curvature + ridge, spokes @ slope, weights, 0.0, 1.0, keep_sum=True)
+        gap = jnp.where(jnp.isnan(found[0]), 0, dot(slope, move - new))
+        return _Hull(atoms, jnp.where(gap > 0, found / found.sum(), weights), gap, steps + 1)
+
+    first = step(_Hull(jnp.zeros((count, len(start))), jnp.eye(count)[0], jnp.zeros(()), 0))
+    end = lax.while_loop(lambda hull: (hull.gap > 1e-9 * first.gap) & (hull.steps < 8 * count), step, first)
+    return start + end.weights @ end.atoms

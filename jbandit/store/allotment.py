@@ -6,26 +6,31 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, S
 from typing import TypeVar
 
 from jbandit.core.machine import Machine
+from jbandit.engine.arena import Row
+from jbandit.engine.program import Programs
 from jbandit.schedule.jobs import Piece
-from jbandit.schedule.runner import Runner, in_order
+from jbandit.schedule.timetable import in_order, job_of, lay_out
 from jbandit.store.folder import Folder
 from jbandit.store.manifest import Shard, StoredJob
 
 T = TypeVar("T", bound=Hashable)
 
 
-class Layout:
+class Allotment:
     """Each job belongs to one shard, which alone may cut it again. So shards on unlike machines leave no gap."""
 
-    def __init__(self, runner: Runner, folder: Folder, machine: Machine, shard: Shard) -> None:
-        self._runner, self._folder, self._machine, self._shard = runner, folder, machine, shard
+    def __init__(
+        self, rows: Mapping[str, Row], programs: Programs, folder: Folder, machine: Machine, shard: Shard
+    ) -> None:
+        self._rows, self._programs, self._folder, self._machine, self._shard = rows, programs, folder, machine, shard
         self._turns = itertools.count()
 
     def new(self, runs: Mapping[str, range], kept_runs: int, *, shared: bool = True) -> Iterator[StoredJob]:
         """Jobs for these rows' runs: divided among all the shards, or else for this one."""
         on_cpu, players, _ = self._machine
         shards = [(i + 1, self._shard[1]) for i in range(self._shard[1])] if shared else [self._shard]
-        for job in self._runner.lay_out(runs, kept_runs, self._machine._replace(players=players * len(shards))):
+        everyone = self._machine._replace(players=players * len(shards))
+        for job in lay_out(self._rows, self._programs, runs, kept_runs, everyone):
             pieces, turn = in_order([job]), next(self._turns)
             places = {(piece.members, piece.runs): place for place, piece in enumerate(pieces)}
 
@@ -44,7 +49,7 @@ class Layout:
         if not (needs_sharing or (is_own and (has_moved or has_grown))):
             yield stored
             return
-        pieces = in_order([self._runner.job(*stored[:4])])
+        pieces = in_order([job_of(self._rows, self._programs, *stored[:4])])
 
         def progress(piece: Piece) -> str:
             if self._folder.holds(piece):

@@ -25,8 +25,8 @@ from jbandit.store.pieces import read_piece, write_piece
 class Folder:
     """`study.json` lists the rows and the jobs laid out for them. `pieces` and `states` hold their progress."""
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, *, publishes: bool = True) -> None:
+        self.path, self._publishes = Path(path), publishes
         self.states, self._pieces = self.path / "states", self.path / "pieces"
         self._manifest_path = self.path / "study.json"
 
@@ -80,7 +80,7 @@ class Folder:
         """Write the outputs, unless another process has since extended the study."""
         with self._writing(), self._lock():
             current = self.manifest() or claimed
-            if current.jobs == claimed.jobs and current.rows.keys() == claimed.rows.keys():
+            if self._publishes and current.jobs == claimed.jobs and current.rows.keys() == claimed.rows.keys():
                 result.save(self.path / "result.nc")
                 result.write_views(self.path)
         for folder in self.path, self.states, self._pieces:

@@ -31,7 +31,8 @@ def settings_of(rows: Sequence[Row]) -> list[dict[str, Any]]:
         arena: {
             "environment": describe(arena.env)
             | describe(arena.env.drawn_per_run.priors if arena.env.drawn_per_run else {}),
-            "regret": "none" if isinstance(arena.comparator, NoComparator) else row.learner.problem.regret,
+            "regret": arena.comparator.given_as
+            or ("none" if isinstance(arena.comparator, NoComparator) else row.learner.problem.regret),
             "constants": describe(row.learner.problem.quantities()),
         }
         for arena, row in {row.arena: row for row in rows}.items()

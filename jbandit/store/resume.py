@@ -11,10 +11,10 @@ from jbandit.core.build import build
 from jbandit.core.describe import hashed
 from jbandit.engine.arena import Row
 from jbandit.schedule.jobs import piece_name
+from jbandit.schedule.plan import Plan
 from jbandit.store.folder import Folder
 from jbandit.store.identity import Identity, changes, near_values, proofs
 from jbandit.store.manifest import Manifest
-from jbandit.study.expand import Plan
 
 _FORMAT_1_SETTINGS = "horizon", "learner", "environment", "regret", "record", "precision", "checkpoints"
 _COMPARED_RUNS, _COMPARED_ROUNDS = 4, 32  # later, rounding alone can move a run onto another path
@@ -39,7 +39,7 @@ def matched(
 
     retired, adopted = list(old.retired) if old else [], {}
     if old is not None:
-        _require_same_runs(folder, old, study)
+        require_same_runs(folder, old, study)
         for key, row in old.rows.items():
             for proof in proofs(row["identity"], stored=True):
                 known[proof].append((key, row["identity"]))
@@ -68,11 +68,14 @@ def matched(
     return named, Manifest(build(), study.seed, study.curves, [study.runs.start, study.runs.stop], rows, [], retired)
 
 
-def _require_same_runs(folder: Folder, old: Manifest, study: Plan) -> None:
+def require_same_runs(folder: Folder, old: Manifest, study: Plan) -> None:
     for key in "seed", "curves":
         if getattr(old, key) != getattr(study, key):
             raise folder.refusal(f"its study has {key} = {getattr(old, key)}, not {getattr(study, key)}")
-    if old.runs[0] != study.runs.start or old.runs[1] > study.runs.stop:
+    if old.runs[0] != study.runs.start:
+        reason = f"its runs start at {old.runs[0]}, not {study.runs.start}. Those of a search start at its `seeds`"
+        raise folder.refusal(reason)
+    if old.runs[1] > study.runs.stop:
         raise folder.refusal(f"its study has seeds = {old.runs[1] - old.runs[0]}, and seeds can only be added")
 
 

@@ -17,8 +17,8 @@ from jbandit.engine.fingerprints import environment_codes
 from jbandit.engine.outcome import Outcome
 from jbandit.engine.program import Programs
 from jbandit.errors import InputError
+from jbandit.schedule.plan import Plan
 from jbandit.store.identity import settings_of
-from jbandit.study.expand import Plan
 from jbandit.study.precision import float32_is_safe
 from jbandit.study.theory import Theory
 
@@ -29,6 +29,8 @@ _OF_ROWS = {
     *Theory._fields,
     "worst_regret",
     "feedback",
+    "sees_all",
+    "discrete",
     "first_nan",
     "seconds",
     "played_by",
@@ -48,7 +50,7 @@ def require_free_names(rows: Sequence[Row], programs: Programs) -> None:
     for row in {(row.game.signature, row.dtype): row for row in rows}.values():
         taken = _FINALS | _OF_COMPARATORS
         events = programs.get(row.game, row.dtype).step.shapes[1].sums["events"]
-        for source, names in ("events", events), ("record", [name for name, _ in row.records]):
+        for source, names in ("events or totals", events), ("record", [name for name, _ in row.records]):
             for name in taken.intersection(names):
                 raise InputError(f"{source}: results already use the name {name!r}. Choose another.")
             taken = taken.union(names)
@@ -60,7 +62,10 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
     rows, kept = study.rows, slice(study.kept_runs)
     theories = list(map(Theory.upheld, theories, rows, outcomes))
     machines = frozenset().union(*(outcome.machines for outcome in outcomes))
-    about = {arena: (arena.env.about(), arena.comparator.description()) for arena in {row.arena for row in rows}}
+    about = {
+        arena: (arena.env.about(), arena.comparator.given_as or arena.comparator.description)
+        for arena in {row.arena for row in rows}
+    }
     is_safe = [row.dtype == "float64" or study.precision == "auto" or float32_is_safe(row.game) for row in rows]
     variables: dict[str, Any] = {
         "bound": (("row", "checkpoint"), padded([theory.bound for theory in theories])),
@@ -68,7 +73,9 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
         "tail_risk": ("row", [theory.tail_risk for theory in theories]),
         "lower_bound": ("row", [theory.lower_bound for theory in theories]),
         "worst_regret": ("row", list(map(_worst_regret, rows))),
-        "feedback": ("row", texts([row.learner.feedback.name for row in rows])),
+        "feedback": ("row", texts([row.learner.feedback.name or row.learner.feedback.value for row in rows])),
+        "sees_all": ("row", [float(row.learner.feedback.sees_all) for row in rows]),
+        "discrete": ("row", np.array([row.learner.domain.is_discrete for row in rows], float)),
         "data_found": ("row", texts([about[row.arena][0] for row in rows])),
         "environment_code": ("row", texts(environment_codes(rows))),
         "remarks": ("row", texts([theory.remarks for theory in theories])),
@@ -112,7 +119,7 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
         "seed": study.seed,
         "scaling": study.scaling or "",
         "swept": json.dumps(swept),
-        "recorded": json.dumps([name for name, _ in rows[0].records]),
+        "recorded": json.dumps([*(name for name, _ in rows[0].records), *_costs(study, outcomes)]),
         "jbandit_version": build(),
         "jax_version": ", ".join(sorted({version for _, version in machines})),
         "device": ", ".join(sorted({device for device, _ in machines})),
@@ -121,7 +128,16 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
 
 
 def _worst_regret(row: Row) -> float:
-    return row.horizon * row.learner.problem.largest_gap() if row.game.is_random() else 0.0
+    gap = np.nan if row.arena.comparator.given_as else row.learner.problem.largest_gap()
+    return row.horizon * gap if row.game.is_random() else 0.0
+
+
+def _costs(study: Plan, outcomes: Sequence[Outcome]) -> list[str]:
+    """The names of the answers' totals, and of each player's regret."""
+    kinds = {(row.game.signature, row.dtype): row for row in study.rows}.values()
+    names = _names([study.programs.get(row.game, row.dtype).step.shapes[1].latest["totals"] for row in kinds])
+    regrets = {name.replace("loss_", "regret_") for name in names if name.startswith("loss_")}
+    return names + sorted(regrets.intersection(_names([outcome.finals for outcome in outcomes])) - set(names))
 
 
 def _mean_and_error(outcome: Outcome, name: str) -> tuple[np.ndarray | None, np.ndarray | None]:

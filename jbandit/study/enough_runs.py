@@ -11,7 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from jbandit.analysis.result import Result
-from jbandit.study.expand import Plan, most_seeds
+from jbandit.schedule.plan import Plan
+from jbandit.study.expand import most_seeds
 
 _WIDTH = 0.04  # of a 95% interval, as a share of the mean or, if that is larger, of the runs' deviation
 _LEAST, _MOST, _BUDGET_SECONDS = 64, 2**16, 300.0

@@ -1,11 +1,10 @@
 """Check a study and expand it into rows, before anything runs."""
 
 import dataclasses
-import inspect
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -17,11 +16,13 @@ from jbandit.engine.arena import Arena, Row
 from jbandit.engine.inspection import no_host_randomness
 from jbandit.engine.program import Programs
 from jbandit.engine.records import Records, as_records
-from jbandit.errors import InputError, concerning, unknown
+from jbandit.errors import InputError, concerning
 from jbandit.protocol import Environment, Feedback, Learner, Problem
+from jbandit.schedule.plan import Plan
 from jbandit.schedule.progress import progress_bar
 from jbandit.study.checkpoints import choose_checkpoints
 from jbandit.study.naming import coordinates_of, default_label, env_points, label_pairs, named_envs, within
+from jbandit.study.options import Options, completed
 from jbandit.study.precision import float32_is_safe, require_float64_suffices, survey_dtype
 from jbandit.study.staging import staged
 
@@ -32,42 +33,11 @@ _MOST_ROWS = 1_000_000
 _MOST_KEPT_RUNS, _KEPT_BYTES, _BYTES_A_RUN = 1024, 2**27, 36
 
 
-class Plan(NamedTuple):
-    rows: list[Row]
-    runs: range  # empty if their number is still to be found
-    seed: int
-    precision: str
-    scaling: str | None
-    curves: int | None
-    kept_runs: int  # how many runs keep their whole curves, if there are that many
-    tail_risk: float | None
-    programs: Programs
-
-
-def plan(
-    learners: Learners,
-    env: Environments,
-    progress: bool | None = None,
-    *,
-    horizon: Any = None,
-    seeds: int | None = None,
-    seed: int = 0,
-    regret: Any = "static",
-    checkpoints: Any = None,
-    record: Any = (),
-    precision: str = "auto",
-    curves: int | None = None,
-    scaling: str | None = None,
-    tail_risk: float | None = None,
-) -> Plan:
-    """The arguments are those of `simulate`."""
-    seeds = 0 if seeds is None else checks.checked("seeds", checks.count, seeds)
-    seed = checks.checked("seed", checks.integer(0, 2**32 - 1), seed)
-    if tail_risk is not None:
-        checks.checked("tail_risk", checks.number("between 0 and 1", lambda risk: 0 < risk < 1), tail_risk)
-    checks.checked("precision", checks.choice("auto", "float32", "float64"), precision)
+def plan(learners: Learners, env: Environments, **options: Unpack[Options]) -> Plan:
+    own = completed(options)
+    seeds, precision, scaling, curves = own["seeds"] or 0, own["precision"], own["scaling"], own["curves"]
     envs = named_envs(env)
-    pairs, horizons, records = label_pairs(learners), _horizons(horizon), as_records(record)
+    pairs, horizons, records = label_pairs(learners), _horizons(own["horizon"]), as_records(own["record"])
     count = sum(count_points(learner) for _, learner in pairs) * sum(count_points(e) for _, e in envs) * len(horizons)
     require_few_rows(count)
 
@@ -76,11 +46,11 @@ def plan(
     arenas = []
     for (swept, given), wanted in itertools.product(env_points(envs), horizons):
         with within(swept):
-            instance, problem, comparator = staged(given, wanted, regret)
-        arena = Arena(instance, comparator, choose_checkpoints(checkpoints, problem.horizon, comparator))
+            instance, problem, comparator = staged(given, wanted, own["regret"])
+        arena = Arena(instance, comparator, choose_checkpoints(own["checkpoints"], problem.horizon, comparator))
         arenas.append((swept, arena, problem))
     rows = []
-    with progress_bar(count, False if progress is False else None, "Tuning") as advance:
+    with progress_bar(count, False if own["progress"] is False else None, "Tuning") as advance:
         for label, learner in labelled:
             with no_host_randomness(learner):
                 for swept, point in expand(learner):
@@ -94,16 +64,7 @@ def plan(
         scaling = "horizon"
     programs = Programs()
     kept_runs = _kept_runs(rows, seeds, curves, programs)
-    return Plan(rows, range(seeds), seed, precision, scaling, curves, kept_runs, tail_risk, programs)
-
-
-STUDY_KEYS = [key for key, each in inspect.signature(plan).parameters.items() if each.kind is each.KEYWORD_ONLY]
-
-
-def require_study_keys(keys: Iterable[str], *others: str) -> None:
-    for key in keys:
-        if key not in (*STUDY_KEYS, *others):
-            raise unknown("study key", key, [*STUDY_KEYS, *others])
+    return Plan(rows, range(seeds), own["seed"], precision, scaling, curves, kept_runs, own["tail_risk"], programs)
 
 
 def _horizons(horizon: Any) -> list[int | None]:
@@ -117,13 +78,19 @@ def _horizons(horizon: Any) -> list[int | None]:
 
 
 def tuned_on(learner: Learner, env: Environment, problem: Problem) -> Learner:
+    serves = getattr(env, "serves", None)
+    if not (isinstance(serves, tuple | list) and all(isinstance(each, Feedback) for each in serves)):
+        raise InputError(f"{env.title()} must set `serves` to a tuple of kinds of feedback, such as (Feedback.VALUE,).")
     learner = learner.facing(env.serves)
     kind = getattr(learner, "feedback", None)
-    if kind is None:
+    if not isinstance(kind, Feedback):
         raise InputError(f"{learner.title()} must set `feedback`, for example to Feedback.VALUE.")
-    if kind not in env.serves:
+    if len(kind.parts) != env.players:
+        wanted = f"a Team of {env.players} learners" if env.players else "one learner, not a Team"
+        raise InputError(f"The environment {env.title()} is played by {wanted}. {learner.title()} cannot play it.")
+    if unserved := [each for each in kind.parts or [kind] if each not in env.serves]:
         raise InputError(
-            f"The learner {learner.title()} needs {kind.value}, but the environment {env.title()} gives "
+            f"The learner {learner.title()} needs {unserved[0].value}, but the environment {env.title()} gives "
             f"{' or '.join(each.value for each in env.serves)}. Choose a learner with such feedback."
         )
     return learner.tuned(problem)
@@ -152,7 +119,7 @@ def row_of(
 def lean(row: Row, statistic: str) -> Row:
     """The row with no more checkpoints and records than a search on this statistic needs."""
     # The mean curve of a learner that picks actions shows whether a run can be stuck on a wrong one.
-    count = None if row.learner.feedback in (Feedback.ACTION_LOSS, Feedback.ALL_LOSSES) else 1
+    count = 1 if row.learner.domain.is_discrete is False else None
     arena = dataclasses.replace(row.arena, checkpoints=choose_checkpoints(count, row.horizon, row.arena.comparator))
     records = tuple(each for each in row.records if each[0] == statistic)
     return dataclasses.replace(row, arena=arena, game=arena.game(row.learner, records))
@@ -193,9 +160,7 @@ def _kept_runs(rows: list[Row], seeds: int, curves: int | None, programs: Progra
         with concerning(row.label):
             sizes |= Counter(programs.get(row.game, row.dtype).curve_sizes())
     curve_bytes = 8 * len(rows) * checkpoints * sizes.total()
-    if curves is None:
-        curves = min(_MOST_KEPT_RUNS, max(_KEPT_BYTES // curve_bytes, 1))
-    kept = checks.checked("curves", checks.integer(0), curves)
+    kept = min(_MOST_KEPT_RUNS, max(_KEPT_BYTES // curve_bytes, 1)) if curves is None else curves
     run_bytes = _BYTES_A_RUN + 8 * (sum(size == 1 for size in sizes.values()) - 1)
     require_memory(
         run_bytes * len(rows) * seeds + (min(kept, seeds) + 4) * curve_bytes,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import jax
 import numpy as np
@@ -16,6 +16,7 @@ from jbandit.engine.records import Statistic, Step, Total
 from jbandit.errors import InputError
 from jbandit.protocol import Environment
 from jbandit.study.expand import Learners
+from jbandit.study.options import Options
 from jbandit.study.simulate import simulate
 from jbandit.study.staging import horizon_for
 
@@ -30,12 +31,9 @@ def interval_regret(
     learners: Learners,
     env: Environment,
     *,
-    horizon: int | None = None,
-    seeds: int,
-    seed: int = 0,
     cuts: int | Sequence[int] | None = None,
     longest: int | None = None,
-    regret: str = "static",
+    **options: Unpack[Options],
 ) -> pd.DataFrame:
     """Each learner's worst regret on an interval, against the static comparator of that interval alone.
 
@@ -48,16 +46,20 @@ def interval_regret(
         cuts: Where intervals may end: a number of equal stretches, or a list of rounds. By default there are 40
             stretches, or 10 if each interval costs an iterative solve. Give the horizon to try every interval.
         longest: The most rounds that an interval may have.
-        regret: The comparator that the learners are tuned for.
+        options: Those of `simulate`, with one horizon. Here `regret` only says what the learners are tuned for.
     """
     from jbandit.analysis import rows
 
     checks.checked("env", checks.Part(Environment), env)
     if has_grid(env) or env.drawn_parameters():
         raise InputError("interval_regret takes one environment, with no grid and nothing drawn.")
+    if fixed := options.keys() & {"checkpoints", "record", "curves", "precision"}:
+        raise InputError(f"interval_regret sets {min(fixed)} itself. Leave it out.")
+    horizon = options.get("horizon")
     T = horizon_for(env, None if horizon is None else checks.checked("horizon", checks.count, horizon))
     instance = env.for_horizon(T)
-    comparator = instance.comparator(instance.problem(T))
+    problem = instance.problem(T)
+    comparator = instance.comparator(problem).against(instance, problem)
     ends = _ends((_STRETCHES_WHEN_COSTLY if comparator.solves_each_prefix else _STRETCHES) if cuts is None else cuts, T)
     lengths = ends[None, 1:] - ends[:-1, None]
     allowed = (lengths > 0) & (lengths <= (T if longest is None else checks.checked("longest", checks.count, longest)))
@@ -68,10 +70,9 @@ def interval_regret(
     if env.reacting:
         record["play"] = "play"
     shown = np.arange(1, T + 1) if env.reacting else ends[1:]
-    data = simulate(
-        learners, env, horizon=T, seeds=seeds, seed=seed, regret=regret,
-        checkpoints=shown.tolist(), record=record, curves=seeds, precision="float64",
-    ).data  # fmt: skip
+    needed: Options = {"checkpoints": shown.tolist(), "record": record, "curves": 10**9, "precision": "float64"}
+    data = simulate(learners, env, **options | needed).data
+    seeds, seed = data.sizes["run"], data.attrs["seed"]
     paid = np.pad(data["paid_curves"].values[..., np.searchsorted(shown, ends[1:])], ((0, 0), (0, 0), (1, 0)))
     paid[data["final_status"].values.any(axis=1)] = np.nan
     many_runs = compiling.jit(jax.vmap(functools.partial(interval_losses, T), (None, None, None, None, 0, 0)))

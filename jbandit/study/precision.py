@@ -41,7 +41,7 @@ def survey_dtype(env: Environment, dtype: str) -> str:
 
 def require_float64_suffices(learner: Learner) -> None:
     """Refuse a δ so small that the difference of two values is lost, which would raise no flag."""
-    for each in learner.bases() if isinstance(learner, learners.Wrapper) else ():
+    for each in learner.bases():
         require_float64_suffices(each)
     sampler = _sampler(learner)
     if sampler and not sampler.keeps_difference(_FLOAT64_EPSILON):

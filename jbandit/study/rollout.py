@@ -21,7 +21,7 @@ from jbandit.errors import InputError
 from jbandit.protocol import Environment, History, Learner
 from jbandit.solvers.linalg import machine_epsilon
 from jbandit.study.expand import tuned_on
-from jbandit.study.staging import staged
+from jbandit.study.staging import Regret, staged
 
 R = TypeVar("R")
 
@@ -41,7 +41,7 @@ def rollout(
     horizon: int | None = None,
     seed: ArrayLike = 0,
     run: ArrayLike = 0,
-    regret: str = "static",
+    regret: Regret = "static",
 ) -> Rollout:
     """One run with `simulate`'s draws, under `jit`, `vmap` and `grad`. Hyperparameters, `seed` and `run` may be traced.
 

@@ -1,21 +1,28 @@
 """Make an environment ready for one horizon: its instance, what learners may know, and the comparator."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jbandit.comparators.answered import PolicyRegret
 from jbandit.comparators.nothing import NoComparator
-from jbandit.core import compiling
+from jbandit.core import checks, compiling
 from jbandit.core.module import Module, is_built_in
 from jbandit.core.streams import Address, Stream
 from jbandit.core.sweep import split_names, with_values
+from jbandit.engine.fingerprints import Fingerprints
+from jbandit.engine.processes import Survey
+from jbandit.engine.program import Programs
 from jbandit.envs.audit.scenes import LOWER_BOUNDS
 from jbandit.errors import InputError, concerning
 from jbandit.protocol import Comparator, Environment, Problem
 from jbandit.protocol.drawn import Drawn, Instances
+from jbandit.protocol.problem import REGRETS
+
+Regret = str | Comparator
 
 _EXAMPLES, _COMPARED, _AUDITED = 64, 8, 3
 _ESTIMATED = (
@@ -29,19 +36,21 @@ class Stage(NamedTuple):
     comparator: Comparator
 
 
-def staged(env: Environment, horizon: int | None, regret: str, *, audit: bool = True) -> Stage:
-    tuned_for = "static" if regret == "none" else regret
+def staged(env: Environment, horizon: int | None, regret: Regret, *, audit: bool = True) -> Stage:
+    if not isinstance(regret, Comparator):
+        checks.checked("regret", checks.choice(*REGRETS, "expected", "policy", "none"), regret)
+    if regret == "policy" and not env.reacting:
+        regret = "static"
     if priors := env.drawn_parameters():
         with concerning(f"{env.title()} with drawn {' and '.join(priors)}"):
             return _with_instances(env, Instances(priors), horizon, regret, audit=audit)
-    rounds = horizon_for(env, horizon)
-    env = env.for_horizon(rounds)
-    problem = env.problem(rounds, tuned_for).evolve(reacting=env.reacting)
-    if regret == "none":
-        return _without_comparator(env, problem)
+    env = env.for_horizon(rounds := horizon_for(env, horizon))
+    problem = _problem(env, rounds, regret)
+    if not _is_the_environments(regret):
+        return _with_another_comparator(env, problem, regret)
     if audit:
         env.audit(problem)
-    return Stage(env, problem, env.comparator(problem))
+    return Stage(env, problem, _checked(env.comparator(problem)).against(env, problem))
 
 
 def horizon_for(env: Environment, horizon: int | None) -> int:
@@ -53,11 +62,35 @@ def horizon_for(env: Environment, horizon: int | None) -> int:
     return horizon or length or 0
 
 
-def _without_comparator(env: Environment, problem: Problem) -> Stage:
-    return Stage(env, problem.hinting(no_bounds="the study has no comparator"), NoComparator())
+def _is_the_environments(regret: Regret) -> bool:
+    return isinstance(regret, str) and regret not in ("policy", "none")
 
 
-def _with_instances(env: Environment, instances: Instances, horizon: int | None, regret: str, *, audit: bool) -> Stage:
+def _problem(env: Environment, horizon: int, regret: Regret) -> Problem:
+    """Against any other comparator, learners are tuned for static regret."""
+    tuned_for = cast(str, regret) if _is_the_environments(regret) else "static"
+    problem = checks.checked(f"{env.title()}'s `problem`", checks.Part(Problem), env.problem(horizon, tuned_for))
+    return problem.evolve(reacting=env.reacting, regret=problem.regret if tuned_for == "expected" else tuned_for)
+
+
+def _checked(comparator: Comparator) -> Comparator:
+    checks.checked("An environment's `comparator`", checks.Part(Comparator), comparator)
+    if not isinstance(getattr(comparator, "description", None), str):
+        raise InputError(f"{comparator.title()} must give a `description`, which is its name in results.")
+    return comparator
+
+
+def _with_another_comparator(env: Environment, problem: Problem, regret: Regret) -> Stage:
+    if regret == "none":
+        return Stage(env, problem.hinting(no_bounds="the study has no comparator"), NoComparator())
+    given = PolicyRegret.of(env, problem) if isinstance(regret, str) else _checked(regret)
+    problem = problem.hinting(no_bounds="its theorem is about another comparator")
+    return Stage(env, problem, given.against(env, problem).evolve(given_as=given.description))
+
+
+def _with_instances(
+    env: Environment, instances: Instances, horizon: int | None, regret: Regret, *, audit: bool
+) -> Stage:
     """Learners know only what holds for every instance, and the comparator only what it sees in the scenes."""
     with compiling.precision("float64"):
         sampled = _sampled(instances)
@@ -66,24 +99,33 @@ def _with_instances(env: Environment, instances: Instances, horizon: int | None,
     examples = [each.for_horizon(rounds) for each in examples]
     boxes = {key: (each.low, each.high) for key, each in instances.priors.items()}
     cover = None if any(each.function for each in instances.priors.values()) else examples[0].covering(boxes)
-    problems = [each.problem(rounds, "static" if regret == "none" else regret) for each in examples]
+    problems = [_problem(each, rounds, regret) for each in examples]
     if not cover:
         problems = _without_extras(problems)
     problem = _widest("", problems + ([cover.problem(rounds, problems[0].regret)] if cover else []))
     if not cover and not all(_are_equal(each.premises(), problem.premises()) for each in problems):
         problem = problem.hinting(no_bounds=_ESTIMATED)
     playable = _playable(examples[:_COMPARED], sampled[:_COMPARED], instances)
-    if regret == "none":
-        return _without_comparator(playable, problem)
+    if not _is_the_environments(regret):
+        return _with_another_comparator(playable, problem, regret)
     for each, own in zip(examples[: _AUDITED * audit], problems, strict=False):
         each.audit(own)
     (problem, comparator), *others = (each.for_any_instance(problem) for each in examples[:_COMPARED])
-    if not all(_are_equal(other, comparator) for _, other in others):
+    if not _compute_alike(playable, [_checked(comparator), *(other for _, other in others)]):
         raise InputError(
             "its comparator would need the drawn values. Draw only what reaches the loss through the scene, or use "
             'regret = "none".'
         )
-    return Stage(playable, problem, comparator)
+    return Stage(playable, problem, comparator.against(playable, problem))
+
+
+def _compute_alike(env: Environment, comparators: Sequence[Comparator]) -> bool:
+    """A user's `comparator` may make new functions each time, so their traces are compared."""
+    if all(_are_equal(each, comparators[0]) for each in comparators):
+        return True
+    surveys = (Survey(env, each) for each in comparators[:_AUDITED])
+    found = {Fingerprints(Programs()).of_process(survey, "float64") for survey in surveys}
+    return compiling.holds_user_code(comparators[0]) and len(found) == 1
 
 
 def _sampled(instances: Instances) -> list[dict[str, np.ndarray]]:

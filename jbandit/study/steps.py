@@ -14,7 +14,7 @@ from jbandit.engine.records import Step
 from jbandit.errors import InputError
 from jbandit.protocol import Environment, Learner
 from jbandit.study.expand import tuned_on
-from jbandit.study.staging import staged
+from jbandit.study.staging import Regret, staged
 
 
 def steps(
@@ -24,7 +24,7 @@ def steps(
     horizon: int | None = None,
     run: int = 0,
     seed: int = 0,
-    regret: str = "static",
+    regret: Regret = "static",
     first: int = 1,
 ) -> Iterator[Step]:
     """Each round of one run of a study, in float64, with real numbers in `act` and `update`.

@@ -12,7 +12,7 @@ from jbandit.core.sweep import between
 from jbandit.errors import InputError, unknown
 from jbandit.protocol import Environment, Learner
 from jbandit.protocol.drawn import Drawn
-from jbandit.study.expand import STUDY_KEYS, require_study_keys
+from jbandit.study.options import STUDY_KEYS, require_keys
 from jbandit.study.suites import study_of_suite
 
 _REQUIRED = {
@@ -33,7 +33,7 @@ def read_study(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
-    require_study_keys(document, "environment", "learner", "suite")
+    require_keys(document, [*STUDY_KEYS, "environment", "learner", "suite"])
     suite = study_of_suite(document.pop("suite")) if "suite" in document else None
     if suite:
         document = {"environment": [], "learner": []} | suite | document
@@ -132,6 +132,8 @@ def _value(check: Any, value: Any, folder: Path) -> Any:
         return between(value.get("low"), value.get("high"), value.get("log", False))
     if isinstance(value, dict) and value.get("name") == Drawn.name:
         return _build(Drawn, value, folder)
+    if isinstance(check, checks.Parts) and isinstance(value, list):
+        return [_build(check.base, each, folder) for each in value]
     if isinstance(check, checks.Part) and (isinstance(value, dict) or check.otherwise is None):
         return _build(check.base, value, folder)
     if (check is checks.path or isinstance(check, checks.FileOr)) and isinstance(value, str):

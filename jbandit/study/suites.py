@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from jbandit.errors import unknown
 from jbandit.protocol import Environment, Learner
 from jbandit.study.expand import Learners
 from jbandit.study.naming import label_pairs
+from jbandit.study.options import Options
 from jbandit.study.simulate import simulate
 
 if TYPE_CHECKING:  # results need xarray, which is slow to import
@@ -111,16 +112,18 @@ SUITES = {
 }
 
 
-def suite(name: str, learners: Learners = (), *, rivals: Sequence[str] | None = None, **study: Any) -> Result:
+def suite(
+    name: str, learners: Learners = (), *, rivals: Sequence[str] | None = None, **options: Unpack[Options]
+) -> Result:
     """Play your learners and the built-in ones on a standard suite. The result's `leaderboard()` ranks them.
 
     Args:
         name: "bandit-convex", "contextual", "dynamic" or "switching-arms".
         learners: A learner, a list of them, or a dict from labels to learners.
         rivals: The names of the built-in learners to play, in place of the suite's.
-        study: Arguments of `simulate`, such as `out`, or a `horizon` and `seeds` in place of the suite's.
+        options: Those of `simulate`, such as `out`, or a `horizon` and `seeds` in place of the suite's.
     """
-    return simulate(**study_of_suite(name, learners, rivals) | study)
+    return simulate(**study_of_suite(name, learners, rivals) | dict[str, Any](options))
 
 
 def study_of_suite(name: str, learners: Learners = (), rivals: Sequence[str] | None = None) -> dict[str, Any]:

@@ -8,8 +8,9 @@ import numpy as np
 from jbandit.analysis import rows
 from jbandit.learners import StandStill, Uniform
 from jbandit.protocol.contextual import ContextualProblem
+from jbandit.schedule.plan import Plan
 from jbandit.study.execute import execute
-from jbandit.study.expand import Plan, plan
+from jbandit.study.expand import plan
 from jbandit.study.theory import theory_of
 from jbandit.verification.claim import Claim
 

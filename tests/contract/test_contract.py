@@ -66,8 +66,16 @@ def split_after(rounds, study, monkeypatch):
     return plays(study)
 
 
+@pytest.fixture
+def strict_ranks():
+    """In every thread."""
+    jax.config.update("jax_numpy_rank_promotion", "raise")
+    yield
+    jax.config.update("jax_numpy_rank_promotion", "allow")
+
+
 @every_case
-def test_contract(case, monkeypatch, float64):
+def test_contract(case, monkeypatch, float64, strict_ranks):
     """One test, so that its parts share their compilations."""
     traced, trace = [], program.Program.__init__
 

@@ -184,7 +184,7 @@ def test_float32_sums_keep_a_small_regret_over_many_rounds():
     ],
 )
 def test_auto_precision_is_float32_only_where_it_is_known_to_be_right(learner, env, horizon, expected):
-    assert jb.study.plan.plan(learner, env, horizon=horizon, seeds=8).rows[0].dtype == expected
+    assert jb.study.expand.plan(learner, env, horizon=horizon, seeds=8).rows[0].dtype == expected
 
 
 def test_float32_agrees_with_float64_where_auto_picks_it():

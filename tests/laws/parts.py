@@ -45,6 +45,8 @@ _OWN = {
     "sine_blocks": {"epsilon": 0.5, "block": 5},
     "switching_arms": {"losses": [0.6, 0.3, 0.5]},
     "table": {"losses": [[0.2, 0.8, 0.5], [0.7, 0.1, 0.5]]},
+    "matrix_game": {"losses": [[0.9, 0.1, 0.4], [0.2, 0.7, 0.5]]},
+    "team": {"players": [L.OGD(), L.Exp3()]},
     "optax": {"eta": 0.05},
     "restart": {"period": 7},
     "delayed": {"delay": 2},

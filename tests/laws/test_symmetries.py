@@ -64,7 +64,9 @@ NEED_NOT_BE_DRAWN = ("features", "values", "path_length", "angle", "epsilon", "l
 def test_a_drawn_value_of_no_width_equals_the_fixed_one(case):
     name, _, key = case.partition(":")
     fixed, drawn = built(ENVIRONMENTS[name]), with_drawn(ENVIRONMENTS[name], arguments(ENVIRONMENTS[name]), key)
-    learner = next(each for each in (L.OGD(0.1), L.Hedge(0.5), L.Uniform()) if each.name in playing(fixed))
+    learner = next(
+        each for each in (L.OGD(0.1), L.Hedge(0.5), L.Uniform(), built(L.Team)) if each.name in playing(fixed)
+    )
     try:
         found = curves(learner, drawn, "play", "regret", regret="dynamic")
     except jb.InputError:

@@ -13,7 +13,7 @@ import jbandit as jb
 from jbandit.core import compiling, machine
 from jbandit.engine.program import Programs
 from jbandit.schedule.cuts import Cut
-from jbandit.schedule.runner import Runner
+from jbandit.schedule.timetable import job_of
 from jbandit.study.expand import plan
 
 from contract.cases import CASES
@@ -53,8 +53,8 @@ def test_an_accelerators_tiles_give_the_same_runs(monkeypatch, on_one_device):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.learner.title()}-{case.env.title()}")
 def test_programs_lower_for_accelerators_without_host_callbacks(case):
     rows = plan(case.learner, case.env, horizon=100, seeds=8, regret=case.regret, precision="float32").rows
-    runner = Runner(dict(enumerate(rows)), 0, range(8), None, Programs())
-    job, runs = runner.job(list(runner.rows), range(8), Cut(len(rows), 8, True), 0), np.arange(8, dtype=np.uint32)
+    job = job_of(dict(enumerate(rows)), Programs(), range(len(rows)), range(8), Cut(len(rows), 8, True), 0)
+    runs = np.arange(8, dtype=np.uint32)
 
     def whole_run(points, seed, rounds):
         begun = job.program.loop._start(points, seed, runs, 2)

@@ -191,7 +191,7 @@ def test_the_command_runs_the_steps_alone(tmp_path):
 
 def test_every_learner_that_learns_has_a_check():
     checked = {check.learner.name for check in built_in.built_in_checks()}
-    assert jb.Learner.catalogue().keys() - checked <= {"stand_still", "uniform", "optax"}
+    assert jb.Learner.catalogue().keys() - checked <= {"stand_still", "uniform", "optax", "team"}
 
 
 @pytest.mark.parametrize("bug", PLANTING["BUGS"], ids=lambda bug: bug.name)

@@ -75,7 +75,7 @@ def test_every_learner_with_a_theorem_has_a_claim_that_standing_still_would_fail
     learners = [claim.learner for claim in built_in.built_in_claims() if claim.learns and not claim.control]
     claimed = {type(learner(1000) if callable(learner) else learner) for learner in learners}
     # These have a `bound` method only to say why they show none, or pass on their base learner's.
-    excused = {"ons_portfolio", "lints", "square_cb", "one_point", "two_point", "delayed"}
+    excused = {"ons_portfolio", "lints", "square_cb", "one_point", "two_point", "delayed", "team"}
     with_theorem = {name for name, kind in jb.Learner.catalogue().items() if kind.bound is not jb.Learner.bound}
     assert with_theorem - excused <= {kind.name for kind in claimed}
 

@@ -35,7 +35,9 @@ def _others(table: pd.DataFrame, pair: list[str]) -> rows.Groups:
     return rows.grouped(table, [key for key in table if rows.sets_problem(key) and key not in pair])
 
 
-def plot_heatmap(data: xr.Dataset, canvas: Canvas, *, x: str | None = None, y: str | None = None) -> Figure:
+def plot_heatmap(
+    data: xr.Dataset, canvas: Canvas, *, x: str | None = None, y: str | None = None, statistic: str = "regret"
+) -> Figure:
     table, varying, pair = rows.keys(data), rows.varying(data), _axes(data)
     for key in {x, y} - {None, *(pair or varying)}:
         raise unknown("swept parameter", key, pair or varying)
@@ -46,22 +48,24 @@ def plot_heatmap(data: xr.Dataset, canvas: Canvas, *, x: str | None = None, y: s
         )
     x = x or next(key for key in pair if key != y)
     y = next(key for key in pair if key != x)
-    cells = table[pair].assign(regret=rows.at_horizon(data, "regret_mean"))
+    cells = table[pair].assign(final_mean=rows.per_run(data, statistic).mean(axis=1))
     for ax, own in canvas.panels(_others(table, pair), (6.4, 4.8), (4.2, 3.2)):
-        _draw(canvas, ax, cells.iloc[own].pivot(index=y, columns=x, values="regret"))
+        _draw(
+            canvas, ax, cells.iloc[own].pivot(index=y, columns=x, values="final_mean"), rows.in_words(data, statistic)
+        )
     figure = canvas.finish(x, y, [], f"{table['learner'][0]}: {heading(data).replace('Regret', 'regret', 1)}")
     for ax in canvas.axes:
         ax.grid(visible=False)
     return figure
 
 
-def _draw(canvas: Canvas, ax: Axes, grid: pd.DataFrame) -> None:
+def _draw(canvas: Canvas, ax: Axes, grid: pd.DataFrame, statistic: str) -> None:
     values = grid.to_numpy(float)
     known = values[np.isfinite(values)]
     wide = known.size and known.min() > 0 and known.max() > 10 * known.min()
     colors, norm = figures.preferred("image.cmap", "viridis_r"), LogNorm() if wide else Normalize()
     image = ax.imshow(values, origin="lower", aspect="auto", cmap=colors, norm=norm)
-    bar = canvas.figure.colorbar(image, ax=ax, label="mean final regret")
+    bar = canvas.figure.colorbar(image, ax=ax, label=f"mean final {statistic}")
     if wide and known.max() < 1000 * known.min():
         bar.set_ticks(LogLocator(subs=(1, 2, 5)))
     bar.ax.yaxis.set(major_formatter=FuncFormatter(lambda value, _: _short(value)), minor_formatter=NullFormatter())

@@ -1,4 +1,4 @@
-"""Final regret against the horizon or a size, on logarithmic axes."""
+"""A final value, such as regret, against the horizon or a size, on logarithmic axes."""
 
 import itertools
 from typing import Any
@@ -11,16 +11,24 @@ from matplotlib.figure import Figure
 from jbandit.analysis import rows
 from jbandit.analysis.plots import figures
 from jbandit.analysis.plots.canvas import Canvas, Look, heading
-from jbandit.analysis.stats import tables
+from jbandit.analysis.stats import intervals
 from jbandit.analysis.stats.rates import rates, scalings_over
+from jbandit.analysis.stats.statistics import CONFIDENCE
 
 _MOST_SERIES, _MOST_TICKS = 24, 4
 
 
-def plot_scaling(data: xr.Dataset, canvas: Canvas, *, over: str | None = None) -> Figure:
+def plot_scaling(data: xr.Dataset, canvas: Canvas, *, over: str | None = None, statistic: str = "regret") -> Figure:
     """Where environments get a panel each, the slopes stand at the ends of the lines."""
     over, found = scalings_over(data, over)
-    summary, fits, lower_bounds = tables.summary(data), list(rates(data, over).itertuples()), data["lower_bound"].values
+    fits, final = (
+        list(rates(data, over, statistic=statistic).itertuples()),
+        intervals.final(data, statistic, 1 - CONFIDENCE),
+    )
+    bounds, lower_bounds = np.where(
+        statistic == "regret", [rows.at_horizon(data, "bound"), data["lower_bound"].values], np.nan
+    )
+    summary = pd.DataFrame({"value": final.mean, "low": final.low, "high": final.high, "bound": bounds})
     table = pd.DataFrame([scaling.keys for scaling in found])
     apart = list(filter(rows.sets_environment, table))
     is_sweep = all(table[key].dtype.kind in "if" for key in apart) and len(found) <= len(figures.COLORS)
@@ -36,8 +44,8 @@ def plot_scaling(data: xr.Dataset, canvas: Canvas, *, over: str | None = None) -
         for place in (place for place in places if names[place] in looks):
             scaling, fit, look = found[place], fits[place], looks[names[place]]
             own = summary.iloc[scaling.rows]
-            mean = own.regret.where(own.regret > 0)
-            reach = np.nan_to_num([own.regret - own.regret_low, own.regret_high - own.regret])
+            mean = own.value.where(own.value > 0)
+            reach = np.nan_to_num([own.value - own.low, own.high - own.value])
             line = ax.errorbar(scaling.x, mean, reach, capsize=2, **look)[0]
             ax.plot(scaling.x, own.bound, color=look["color"], **figures.BOUND)
             ax.plot(scaling.x, lower_bounds[scaling.rows], **lower_look)
@@ -51,7 +59,7 @@ def plot_scaling(data: xr.Dataset, canvas: Canvas, *, over: str | None = None) -
             values = np.unique(np.concatenate([found[place].x for place in places]))
             ax.set_xticks(ticks := values[:: -(-len(values) // _MOST_TICKS)], [f"{tick:g}" for tick in ticks])
             ax.set_xticks([], minor=True)
-        if (summary.regret.iloc[np.concatenate([found[place].rows for place in places])] > 0).any():
+        if (summary.value.iloc[np.concatenate([found[place].rows for place in places])] > 0).any():
             ax.set_yscale("log")
     keys = list(entries.values())
     if more := len(set(names)) - len(looks):
@@ -60,7 +68,7 @@ def plot_scaling(data: xr.Dataset, canvas: Canvas, *, over: str | None = None) -
         keys.append((figures.key_line(color=figures.ink(), **figures.BOUND), "theorem's bound"))
     if np.isfinite(lower_bounds).any():
         keys.append((figures.key_line(**lower_look), "lower bound"))
-    return canvas.finish(over, "final regret", keys, heading(data))
+    return canvas.finish(over, f"final {rows.in_words(data, statistic)}", keys, heading(data))
 
 
 def _slope_text(fit: Any) -> str:

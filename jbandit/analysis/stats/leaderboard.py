@@ -31,9 +31,11 @@ def is_benchmark(data: xr.Dataset) -> bool:
     return several and bool(np.bincount(rows.problems(data).codes).max() > 1)
 
 
-def leaderboard(data: xr.Dataset, confidence: float = CONFIDENCE, most: int | None = None) -> pd.DataFrame:
+def leaderboard(
+    data: xr.Dataset, confidence: float = CONFIDENCE, most: int | None = None, statistic: str = "regret"
+) -> pd.DataFrame:
     """All entrants, or `most` of each learner's best, indexed by their codes. Only wins take time for each pair."""
-    risk, entrants, sample = risk_of(confidence), rows.entrants(data), _sample(data)
+    risk, entrants, sample = risk_of(confidence), rows.entrants(data), _sample(data, statistic)
     scored = np.isfinite(sample.values[:, 0])
     fields = [own[scored[own]] for own in rows.problems(data).members() if scored[own].any()]
     count, runs = len(entrants.keys), sample.values.shape[1]
@@ -76,8 +78,8 @@ def leaderboard(data: xr.Dataset, confidence: float = CONFIDENCE, most: int | No
     return table.assign(**{key: values[table.index] for key, values in totals.items()})
 
 
-def _sample(data: xr.Dataset) -> Sample:
-    sample = intervals.sample_of(data, "regret")
+def _sample(data: xr.Dataset, statistic: str) -> Sample:
+    sample = intervals.sample_of(data, statistic)
     if data.sizes["run"] == 1 and (data["worst_regret"].values == 0).all():  # a second run would be the same
         return sample._replace(values=np.tile(sample.values, 2))
     return sample

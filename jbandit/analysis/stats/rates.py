@@ -1,4 +1,4 @@
-"""Exponents of final regret in the horizon, or in a size of the problem."""
+"""Exponents of a final value, such as regret, in the horizon, or in a size of the problem."""
 
 import contextlib
 from typing import Any, NamedTuple
@@ -54,15 +54,18 @@ def scalings_over(data: xr.Dataset, over: str | None) -> tuple[str, list[Scaling
     return over, found
 
 
-def rates(data: xr.Dataset, over: str | None, confidence: float = CONFIDENCE) -> pd.DataFrame:
+def rates(
+    data: xr.Dataset, over: str | None, confidence: float = CONFIDENCE, statistic: str = "regret"
+) -> pd.DataFrame:
     over, found = scalings_over(data, over)
     runs, count, risk = runs_of(data), data.sizes["run"], risk_of(confidence)
-    regret, bounds, fits = runs.regret, rows.at_horizon(data, "bound"), []
+    values, is_regret, fits = rows.per_run(data, statistic).astype(float), statistic == "regret", []
+    bounds = np.where(is_regret, rows.at_horizon(data, "bound"), np.nan)
     # How far a run that is stuck for good could lift each row's ln(mean regret).
-    mean, stuck = regret.mean(axis=1), np.where(runs.recovers, 0, unseen_excess(runs))
+    mean, stuck = values.mean(axis=1), np.where(runs.recovers | (not is_regret), 0, unseen_excess(runs))
     lifts = np.log1p(reach(0.0, max(count, 2), risk, stuck) / np.where(mean > 0, mean, np.nan))
     for scaling in found:
-        exponent, error = fit_exponent(scaling.x, regret[scaling.rows])
+        exponent, error = fit_exponent(scaling.x, values[scaling.rows])
         pulls, student = _weights(scaling.x) * lifts[scaling.rows], reach(error, count, risk)
         low = exponent - np.hypot(student, np.minimum(pulls, 0).sum())
         high = exponent + np.hypot(student, np.maximum(pulls, 0).sum())

@@ -17,8 +17,6 @@ from jbandit.analysis import rows
 # still explores often has a short rest by chance.
 _LEAST_RESTING = {1 / 2: 1 / 8, 1 / 4: 1 / 2, 1 / 8: 7 / 8}
 _AGREEMENT = 0.9  # of the runs that rest at all. The rests of a learner that still explores are of every length.
-_FULL_FEEDBACK = ("ALL_LOSSES", "GRADIENT", "SEVERAL_POINTS", "TARGET", "FORECASTS")
-_ALL_LOSSES_IN_FORMAT_1 = ("ftl", "lazy_ftl", "hedge")
 _ABRUPT_RATIO, _LEAST_ROUNDS_TO_JUDGE = 3.5, 4
 _STEADY_RATIO = 0.75  # of the late rate of regret to the earlier one. It is 0.38 for ln t, and 0.62 for √t.
 _ROUNDING = 2 * float(np.finfo(np.float32).eps)  # of the total loss
@@ -51,7 +49,8 @@ def runs_of(data: xr.Dataset) -> Runs:
     """A result's runs. Where it does not say how they settled or what is worst, its kept curves stand in."""
     regret = rows.per_run(data, "regret").astype(float)
     settled, worst = data["final_settled"].values.astype(float), data["worst_regret"].values.astype(float)
-    rounds, mean, feedback = data["round"].values, data["regret_mean"].values, _feedback(data)
+    rounds, mean = data["round"].values, data["regret_mean"].values
+    sees_all, discrete = data["sees_all"].values == 1, data["discrete"].values
     curves = data["regret_curves"].values[:, : regret.shape[1]]
     rounding = _ROUNDING * np.abs(rows.per_run(data, "loss")).max(axis=1)
     unknown = np.isnan(settled[:, 0])
@@ -62,10 +61,10 @@ def runs_of(data: xr.Dataset) -> Runs:
     unknown = ~np.isfinite(worst)
     worst[unknown] = _steepest(rounds[unknown], curves[unknown]) * ~alike[unknown]
     # A learner draws its action even from a certain choice. Equal runs that erred and met no noise are deterministic.
-    worst[alike & np.isin(feedback, ("ACTION_LOSS", "ALL_LOSSES")) & (np.abs(regret[:, 0]) > rounding)] = 0
+    worst[alike & (discrete == 1) & (np.abs(regret[:, 0]) > rounding)] = 0
 
-    recovers = np.isin(feedback, _FULL_FEEDBACK) & ~_stops_abruptly(rounds, mean, rounding)
-    steady_rate = np.where(feedback == "ACTION_LOSS", _steady_rate(rounds, mean), np.nan)
+    recovers = sees_all & ~_stops_abruptly(rounds, mean, rounding)
+    steady_rate = np.where((discrete != 0) & ~sees_all, _steady_rate(rounds, mean), np.nan)
     return Runs(regret, settled, worst, recovers, steady_rate, data["horizon"].values, rounding)
 
 
@@ -103,16 +102,6 @@ def _common_rest(settled: np.ndarray) -> np.ndarray:
         alike = (settled == share).sum(axis=1)
         rest[(alike > 0) & (alike >= least * known) & (alike >= _AGREEMENT * resting)] = share
     return rest
-
-
-def _feedback(data: xr.Dataset) -> np.ndarray:
-    """The name of each row's feedback. A result of format 1 tells only the learner's name and the kind of problem."""
-    feedback = data["feedback"].values.astype(object)
-    unknown = np.flatnonzero(feedback == "")
-    for row, settings in zip(unknown, rows.settings(data[["settings"]].isel(row=unknown)), strict=True):
-        if "K" in settings["constants"]:
-            feedback[row] = "ALL_LOSSES" if settings["learner"]["name"] in _ALL_LOSSES_IN_FORMAT_1 else "ACTION_LOSS"
-    return feedback
 
 
 def _steady_rate(rounds: np.ndarray, mean: np.ndarray) -> np.ndarray:

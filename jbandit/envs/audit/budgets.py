@@ -48,13 +48,14 @@ def _mean_total(env: Tree, totals: np.ndarray, sample: Sample) -> Witness:
 
 
 def _minimizer(env: Tree, index: jax.Array, scene: Tree) -> jax.Array:
-    return env.family().least(scene, env.domain).x
+    family, domain = env.on_vectors()
+    return family.least(scene, domain).x
 
 
 def _change(subject: tuple[Tree, jax.Array], index: jax.Array, before: Tree, after: Tree) -> jax.Array:
     """It is exact where the two losses differ by a linear function, on a ball, a box or a simplex."""
     env, edge = subject
-    family, domain = env.family(), env.domain
+    family, domain = env.on_vectors()
 
     def at(x: jax.Array) -> jax.Array:
         old, new = family.value(before, x), family.value(after, x)

@@ -30,7 +30,7 @@ class _Points(NamedTuple):
 
 
 def first_order(env: Tree, scene: Tree, x: jax.Array) -> tuple[jax.Array, jax.Array]:
-    family = env.family()
+    family, _ = env.on_vectors()
     value = family.value(scene, x)
     try:
         return value, family.gradient(scene, x)
@@ -85,7 +85,7 @@ class LossSearch:
         """Try the most extreme directions of a Krylov space, which random ones miss in many dimensions."""
         explorer, domain, count = self._explorer, self._explorer.domain, len(points.x)
         if domain.bounded:
-            origin, length = between(points.x, domain.center, 0.01), 0.01 * domain.inner_radius
+            origin, length = between(points.x, domain.center, 0.01), 0.01 * (domain.inner_radius or 0.0)
         else:
             origin, length = points.x, 0.01 * (1 + np.linalg.norm(points.x, axis=1, keepdims=True))
         start = self._at(points.scene, origin)

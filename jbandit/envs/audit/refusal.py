@@ -29,7 +29,8 @@ def require_true(env: Tree, problem: Problem, claims: dict[str, float]) -> None:
 
 
 def _witnesses(env: Tree, problem: Problem, names: set[str]) -> Iterator[tuple[str, Witness]]:
-    domain, is_solved = env.domain, isinstance(env.family(), SolvedLoss)
+    family, domain = env.on_vectors()
+    is_solved = isinstance(family, SolvedLoss)
     if "P" in names and problem.hints.path is not None and (is_solved or problem.regret == "reference"):
         rounds = min(problem.horizon, LONGEST_MEASURED)
         measured = problem.hints.path.evolve(horizon=rounds).budgets().get("P", 0.0)  # type: ignore[attr-defined]
@@ -42,7 +43,7 @@ def _witnesses(env: Tree, problem: Problem, names: set[str]) -> Iterator[tuple[s
     explorer = Explorer(domain)
     edge = explorer.edge(affordable(2**20, domain.shape[0], 4, 512))
     plays = np.concatenate([domain.center[None], explorer.choose(edge, 64), explorer.within(edge, 63)])
-    scenes = Scenes(env, problem.horizon, plays[: len(edge)])
+    scenes = Scenes(env, problem.horizon, plays[: len(edge)].reshape(-1, *env.domain.shape))
     if not scenes.are_playable:  # the engine says why
         return
     with compiling.precision("float64"):

@@ -13,6 +13,7 @@ from jbandit.core import checks, compiling
 from jbandit.core.module import Tree, param
 from jbandit.envs.contextual.base import (
     NoisyEnvironment,
+    as_context,
     check_losses,
     contexts_like,
     policies_or_shorthand,
@@ -38,7 +39,10 @@ class ContextualBandit(NoisyEnvironment):
 
     @abc.abstractmethod
     def present(self, round: Round) -> tuple[Tree, Array]:
-        """The context and the K mean losses. A context is None, a number, or features of shape (d,) or (K, d)."""
+        """The context and the K mean losses. A context is any tree of arrays.
+
+        Built-in learners can use None, a whole number, or features of shape (d,) or (K, d).
+        """
 
     def action_count(self) -> int:
         with compiling.precision("float64"):
@@ -64,8 +68,7 @@ def _presented(env: ContextualBandit, round: Round) -> tuple[Tree, Array]:
     found = env.present(round)
     if not isinstance(found, tuple) or len(found) != 2 or jnp.asarray(found[1]).ndim != 1:
         raise InputError("`present` must return (context, mean losses), with one mean for each action.")
-    context = None if found[0] is None else jnp.asarray(found[0])
-    return context.astype(float) if context is not None and context.ndim else context, jnp.asarray(found[1], float)
+    return as_context(found[0]), jnp.asarray(found[1], float)
 
 
 def _examples(env: ContextualBandit, rounds: Round) -> tuple[Tree, Array]:

@@ -3,6 +3,7 @@
 import abc
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -17,7 +18,7 @@ from jbandit.envs.contextual.scene import Bernoulli, Noisy, Scene
 from jbandit.errors import InputError
 from jbandit.policies import All, Constant, Contexts, Functions, Policies, Table
 from jbandit.policies.tabular import policy_table
-from jbandit.protocol import Answer, Comparator, Environment, Feedback, Problem, Round
+from jbandit.protocol import Answer, Comparator, Draws, Environment, Feedback, Problem, Round
 from jbandit.protocol.contextual import ContextualProblem
 from jbandit.protocol.problem import Hints
 
@@ -82,12 +83,15 @@ class ContextualEnvironment(Environment):
     def best_play(self, scene: Scene) -> Array:
         return jnp.argmin(scene.means)
 
+    def noise_draws(self, kind: Feedback) -> Draws:
+        return Draws()
+
     def answer(self, scene: Scene, play: Array, kind: Feedback, round: Round) -> Answer:
         if kind is Feedback.ALL_LOSSES:
             losses = scene.losses.all()
-            return Answer(losses, pick(scene.means, play), pick(losses, play))
+            return Answer(losses, pick(scene.means, play), realised=pick(losses, play))
         loss = scene.losses.at(play)
-        return Answer(loss, pick(scene.means, play), loss)
+        return Answer(loss, pick(scene.means, play), realised=loss)
 
 
 def check_losses(losses: np.ndarray, noise: float | None = None, cure: str = "") -> None:
@@ -159,17 +163,23 @@ def policies_over(policies: Policies | None, actions: int, contexts: Contexts) -
     return (policies or Constant()).over(actions, contexts)
 
 
-def contexts_like(examples: np.ndarray | None, actions: int, count: int | None) -> Contexts:
+def as_context(context: Tree) -> Tree:
+    """What a user's code gave, as arrays. One array with axes, or a list of numbers, is features."""
+    if isinstance(context, list) and not any(jnp.ndim(each) for each in jax.tree.leaves(context)):
+        context = jnp.asarray(context)
+    context = jax.tree.map(jnp.asarray, context)
+    return context.astype(float) if isinstance(context, Array) and context.ndim in (1, 2) else context
+
+
+def contexts_like(examples: Tree, actions: int, count: int | None) -> Contexts:
     """The kind of context that a user's code gave these examples of. `count` is theirs, for numbered ones."""
     if examples is None:
         return Contexts()
-    if examples.ndim == 2 or (examples.ndim == 3 and examples.shape[1] == actions):
+    is_array = isinstance(examples, np.ndarray)
+    if is_array and (examples.ndim == 2 or (examples.ndim == 3 and examples.shape[1] == actions)):
         return Contexts.like(examples, complete=False)
-    if examples.ndim > 1 or examples.dtype.kind not in "iu":
-        raise InputError(
-            f"a context must be None, a whole number, or features of shape (d,) or ({actions}, d). These have the "
-            f"shape {examples.shape[1:]} and the type {examples.dtype}."
-        )
+    if not is_array or examples.ndim > 1 or examples.dtype.kind not in "iu":
+        return Contexts(examples=examples, is_tree=True)
     if not count:
         raise InputError("its contexts are whole numbers, so give `contexts`, which is how many there are.")
     for context in examples[(examples < 0) | (examples >= count)][:1]:

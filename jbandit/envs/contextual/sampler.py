@@ -12,6 +12,7 @@ from jbandit.core import checks, compiling
 from jbandit.core.module import Tree, derived, param
 from jbandit.envs.contextual.base import (
     ContextualEnvironment,
+    as_context,
     check_losses,
     contexts_like,
     policies_or_shorthand,
@@ -29,9 +30,10 @@ _EXAMPLES = 256
 class Sampler(ContextualEnvironment):
     """I.i.d. rounds from `sample(key)`, which returns (context, losses) or (context, losses, their means).
 
-    The context is None, a vector of features, a row of features for each action, or a number below `contexts`. Without
-    means, regret keeps the noise of the losses. It is against `best`, or else the best of `policies` in hindsight, or
-    else each round's best action. A loss outside [0, 1] fails the run, unless `noise` is given.
+    The context is None, a vector of features, a row of features for each action, a number below `contexts`, or any
+    other tree of arrays. Without means, regret keeps the noise of the losses. It is against `best`, or else the best of
+    `policies` in hindsight, or else each round's best action. A loss outside [0, 1] fails the run, unless `noise` is
+    given.
     """
 
     sample: Callable[[Array], Tree] = param(checks.function, "a jnp function of a key")
@@ -105,5 +107,4 @@ class Sampler(ContextualEnvironment):
         values, means = jnp.asarray(drawn[1], float), jnp.asarray(drawn[-1], float)
         if values.ndim != 1 or means.shape != values.shape:
             raise InputError("sample must give one loss, and one mean if any, for each action.")
-        context = None if drawn[0] is None else jnp.asarray(drawn[0])
-        return context.astype(float) if context is not None and context.ndim else context, Drawn(means, values)
+        return as_context(drawn[0]), Drawn(means, values)

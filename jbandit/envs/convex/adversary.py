@@ -11,7 +11,7 @@ import jbandit.losses as losses
 from jbandit.core import checks
 from jbandit.core.module import Tree, param
 from jbandit.domains import Domain
-from jbandit.domains.domain import bounded_domain
+from jbandit.domains.domain import any_domain, bounded_domain
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.protocol import Draws, Round
 from jbandit.solvers.linalg import unit
@@ -30,7 +30,7 @@ class Adversary(ConvexEnvironment):
     """
 
     choose: Callable[[Tree, Round], Tree] = param(checks.function, "the scene: a slope, a target, or your own")
-    domain: Domain = param(bounded_domain, "the set of plays")
+    domain: Domain = param(any_domain, "the set of plays")
     loss: Any = param(
         checks.Part(losses.Loss, otherwise=_family),
         '"linear", "quadratic", "distance" or f(scene, x)',

@@ -1,7 +1,8 @@
 """The base of every sequence of convex losses."""
 
 import abc
-from typing import TYPE_CHECKING, Any, ClassVar
+import math
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ import numpy as np
 from jax import Array
 
 import jbandit.envs.noise as tails
+from jbandit.comparators.answered import charged
 from jbandit.comparators.charged_point import ChargedByReplay, ChargedFromSums, WithFirstMove
 from jbandit.comparators.fixed_point import BestFromSums, BestOfOneLoss
 from jbandit.comparators.known_path import PlannedPath
@@ -16,18 +18,20 @@ from jbandit.comparators.moving import Minimizers, OwnMinimizer
 from jbandit.comparators.offline import OfflineOptimum
 from jbandit.comparators.reference import Reference, TrueParameter
 from jbandit.comparators.replay import BestByReplay
-from jbandit.core import checks
+from jbandit.core import checks, compiling
 from jbandit.core.module import Tree, derived, is_built_in, param
+from jbandit.domains import Domain
 from jbandit.envs.audit.refusal import require_true
 from jbandit.envs.audit.scenes import LOWER_BOUNDS, Scenes
 from jbandit.envs.data_file import read_matrix
 from jbandit.errors import InputError
 from jbandit.losses import Linear, Loss, Quadratic, SolvedLoss, SummableLoss
+from jbandit.losses.base import Flattened
 from jbandit.protocol import Answer, Comparator, Draws, Environment, Feedback, Problem, Round
 from jbandit.protocol.problem import REGRETS, check_constants
 from jbandit.solvers.move_cost import SwitchingCost, check_norm
 
-_check_points = checks.array("an array with a row for each round, a file's path, or a function of t", 1, 2)
+_check_points = checks.array("an array with a row for each round, a file's path, or a function of t", 1, 2, 3)
 _check_reference = checks.FileOr(read_matrix, lambda value: value if callable(value) else _check_points(value))
 
 
@@ -127,35 +131,52 @@ class ConvexEnvironment(Environment):
             require_true(self.for_horizon(problem.horizon), problem, claims)
 
     def comparator(self, problem: Problem) -> Comparator:
-        family, switching = self.family(), self.switching()
+        if self._changes_the_loss():
+            raise InputError(
+                f"{self.title()}: its `answer` charges another loss than its `family`, which the comparator would pay. "
+                'Put it in the family, or use regret = "policy" or `jb.comparators.BestIn(domain)`.'
+            )
+        (family, domain), switching = self._solvable(problem.regret), self.switching()
         is_solved = switching is not None and problem.regret in ("static", "offline")
         if is_solved and not self.domain.bounded and not isinstance(family, Quadratic):
             raise InputError(f"{self.title()}: with a switching_cost, this loss needs a bounded `domain`.")
         if problem.regret == "static":
-            return self._best_fixed_point()
+            return self._best_fixed_point(self.domain.center)
         if problem.regret == "offline" and switching is not None:
-            return OfflineOptimum(family, self.domain, switching)
+            return OfflineOptimum(family, domain, switching)
         if problem.regret == "reference" and self.reference is None:
-            return TrueParameter(family, self.domain, switching)
+            return TrueParameter(family, domain, switching)
         if isinstance(problem.hints.path, PlannedPath):
             return problem.hints.path.sequence
-        return Minimizers(family, self.domain, switching)
+        return Minimizers(family, domain, switching)
+
+    def best_in(self, domain: Domain) -> Comparator | None:
+        if self._changes_the_loss():
+            return None
+        return _for_any_instance(self.moved_to(domain)._best_fixed_point(self.domain.center), bool(self.drawn_per_run))
+
+    def moved_to(self, domain: Domain) -> Self:
+        """The same losses, for a comparator on another set."""
+        return self.evolve(domain=domain)
+
+    def on_vectors(self) -> tuple[Loss, Domain]:
+        """The family and the domain as the general solvers take them."""
+        is_plain = len(self.domain.shape) == 1 and self.domain.projects
+        return self.family() if is_plain else Flattened(self.family(), self.domain.shape), self.domain.flat()
 
     def for_any_instance(self, problem: Problem) -> tuple[Problem, Comparator]:
-        comparator = self.comparator(problem)
-        if isinstance(comparator, BestOfOneLoss):
-            comparator = OwnMinimizer(comparator.family, comparator.domain, None)
-        return problem, comparator
+        return problem, _for_any_instance(self.comparator(problem), is_drawn=True)
 
     def best_play(self, scene: Tree) -> Array:
-        return self.family().least(scene, self.domain).x
+        family, domain = self._solvable("dynamic")
+        return family.least(scene, domain).x.reshape(self.domain.shape)
 
     def noise_draws(self, kind: Feedback) -> Draws:
         if not self.noisy:
             return Draws()
         count = 2 if kind is Feedback.TWO_VALUES and not self.noise_shared else 1
         if kind in (Feedback.GRADIENT, Feedback.SEVERAL_POINTS):
-            count = self.domain.shape[0] + (kind is Feedback.SEVERAL_POINTS)
+            count = math.prod(self.domain.shape) + (kind is Feedback.SEVERAL_POINTS)
         for_each_point = kind is Feedback.SEVERAL_POINTS and not self.noise_shared
         return Draws(normal=count if self.noise_tail is None else 2 * count, on_demand=for_each_point)
 
@@ -176,10 +197,10 @@ class ConvexEnvironment(Environment):
         draws, half = round.normal, len(round.normal) // 2
         if self.noise_tail is not None:
             draws = tails.student(draws[:half], draws[half:], self.noise_tail)
-        return exact + self.noise * draws[which]
+        return exact + self.noise * draws[which].reshape(jnp.shape(exact))
 
     def observed_gradient(self, exact: Array, round: Round) -> Array:
-        return self.observed(exact, round, slice(self.domain.shape[0]))
+        return self.observed(exact, round, slice(math.prod(self.domain.shape)))
 
     def _observed_at(self, exact: tuple[Array, Array], point: Array, round: Round) -> tuple[Array, Array]:
         """One of several points' value and gradient. Its own noise follows that of the points before it."""
@@ -208,33 +229,59 @@ class ConvexEnvironment(Environment):
             claims.pop("P", None)
         return {name: value for name, value in claims.items() if value or name not in LOWER_BOUNDS}
 
-    def _best_fixed_point(self) -> Comparator:
-        family, switching = self.family(), self.switching()
-        if switching is not None and isinstance(family, Linear | Quadratic):
-            return ChargedFromSums(family, self.domain, switching)
+    def _solvable(self, regret: str) -> tuple[Loss, Domain]:
+        """The family and the domain, with their closed forms if those serve."""
+        family, domain = self.family(), self.domain
+        has_minimizer = isinstance(family, SolvedLoss) and not isinstance(family, Linear)
+        if not (domain.bounded or has_minimizer or regret == "reference"):
+            raise InputError(
+                f"{self.title()}: the best point of these losses needs a bounded `domain`. Give it one, or use "
+                'regret = "reference" or `jb.comparators.BestIn(domain)`.'
+            )
+        is_closed = isinstance(family, Linear) or (has_minimizer and domain.projects)
+        return (family, domain) if is_closed and not self.charges_moves else self.on_vectors()
+
+    def _best_fixed_point(self, start: np.ndarray) -> Comparator:
+        (family, domain), switching = self._solvable("static"), self.switching()
+        if switching is not None and isinstance(family, Linear | Quadratic) and start is domain.center:
+            return ChargedFromSums(family, domain, switching)
         if switching is not None:
-            return ChargedByReplay(WithFirstMove(family, switching, self.domain.center), self.domain)
+            return ChargedByReplay(WithFirstMove(family, switching, np.ravel(start)), domain)
         if isinstance(family, SolvedLoss) and self.fixed_scene() is not None:
-            return BestOfOneLoss(family, self.domain, self.fixed_scene())
+            return BestOfOneLoss(family, domain, self.fixed_scene())
         if isinstance(family, SummableLoss):
-            return BestFromSums(family, self.domain)
-        return BestByReplay(family, self.domain)
+            return BestFromSums(family, domain)
+        return BestByReplay(*self.on_vectors())
+
+    def _changes_the_loss(self) -> bool:
+        """Whether a user's `answer` charges anything but the family's value."""
+        if is_built_in(self.answer):
+            return False
+
+        def digest(loss: Any) -> str | None:
+            return compiling.Traced(loss, self, scene, self.domain.center, Round(jnp.ones((), int))).digest()
+
+        scene = Scenes(self, 1, self.domain.center[None]).shapes
+        with compiling.precision("float64"):
+            return digest(charged) != digest(lambda env, scene, x, _: env.family().value(scene, x))
 
     def _scenes_have_truth(self) -> bool:
         return getattr(Scenes(self, 1, self.domain.center[None]).shapes, "truth", None) is not None
 
     def _known_path(self, horizon: int, regret: str) -> PlannedPath | None:
         """The moving comparator, if it is the same in every run."""
-        family, switching = self.family(), self.switching()
+        if regret == "static":
+            return None
+        (family, domain), switching = self._solvable(regret), self.switching()
         if regret == "reference":
             if self.reference is None and self._scenes_have_truth():
                 return None
             if self.reference is None:
                 raise InputError(f'regret is "reference", so give the environment {self.title()} a `reference`.')
-            return PlannedPath(Reference.of(self.reference, family, self.domain, switching, horizon), None, horizon)
-        if regret == "static" or self.reacting or any(self.draws()):
+            return PlannedPath(Reference.of(self.reference, family, domain, switching, horizon), None, horizon)
+        if self.reacting or any(self.draws()):
             return None
-        return PlannedPath(Minimizers(family, self.domain, switching), self, horizon)
+        return PlannedPath(Minimizers(family, domain, switching), self, horizon)
 
 
 def exact_feedback(family: Loss, scene: Tree, play: Tree, kind: Feedback) -> tuple[Tree, Array]:
@@ -246,6 +293,12 @@ def exact_feedback(family: Loss, scene: Tree, play: Tree, kind: Feedback) -> tup
     if kind is Feedback.TWO_VALUES:
         return (loss, family.value(scene, queries[1])), loss
     return family.gradient(scene, play) if kind is Feedback.GRADIENT else loss, loss
+
+
+def _for_any_instance(comparator: Comparator, is_drawn: bool) -> Comparator:
+    if is_drawn and isinstance(comparator, BestOfOneLoss):
+        return OwnMinimizer(comparator.family, comparator.domain, None)
+    return comparator
 
 
 def _may_be_positive(value: Any) -> bool:

@@ -8,7 +8,7 @@ import jbandit.losses as losses
 from jbandit.core import checks
 from jbandit.core.module import param
 from jbandit.domains import Domain
-from jbandit.domains.domain import bounded_domain
+from jbandit.domains.domain import any_domain
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.protocol import Draws, Round
 
@@ -20,7 +20,7 @@ class Function(ConvexEnvironment):
     """
 
     f: Callable[[Array, Array], Array] = param(checks.function, "the loss f(t, x)")
-    domain: Domain = param(bounded_domain, "the set of plays")
+    domain: Domain = param(any_domain, "the set of plays")
 
     def family(self) -> losses.Custom:
         return losses.Custom(self.f)

@@ -6,7 +6,7 @@ import jbandit.losses as losses
 from jbandit.core import checks
 from jbandit.core.module import Converted, param
 from jbandit.domains import Domain, Simplex
-from jbandit.domains.domain import bounded_domain
+from jbandit.domains.domain import any_domain
 from jbandit.envs.convex.base import RecordedEnvironment
 from jbandit.envs.data_file import FromMatrixFile, pandas_or
 from jbandit.errors import InputError
@@ -19,13 +19,14 @@ class LossVectors(RecordedEnvironment, FromMatrixFile):
     vectors: Converted[np.ndarray] = param(
         pandas_or(checks.matrix), "rounds by coordinates", default=None, unset="read from path"
     )
-    domain: Domain = param(bounded_domain, "the set of plays", default=None, unset="the simplex")
+    domain: Domain = param(any_domain, "the set of plays", default=None, unset="the simplex")
 
     def prepare(self) -> dict[str, object]:
         vectors, found = self.matrix("vectors")
         domain = self.domain or Simplex(vectors.shape[1])
         if domain.shape != vectors.shape[1:]:
-            raise InputError(f"each row has {vectors.shape[1]} numbers, but the domain needs {domain.shape[0]}.")
+            needed = " by ".join(map(str, domain.shape))
+            raise InputError(f"each row has {vectors.shape[1]} numbers, but the domain needs {needed}.")
         return {"vectors": vectors, "domain": domain, "found": found}
 
     def about(self) -> str:

@@ -65,11 +65,17 @@ class Penalized(ConvexEnvironment):
         is_solved = type(family) is losses.Quadratic and self.penalty.shrinks
         return PenalizedQuadratic(family, self.penalty) if is_solved else PenalizedLoss(family, self.penalty)
 
+    def moved_to(self, domain: Domain) -> Self:
+        return self.evolve(domain=domain, penalty=Penalty.on(domain, self.l1, self.function))
+
+    def _changes_the_loss(self) -> bool:
+        return self.base._changes_the_loss() or super()._changes_the_loss()
+
     def for_horizon(self, horizon: int) -> Self:
         return self.evolve(base=self.base.for_horizon(horizon))
 
     def known_constants(self, horizon: int) -> dict[str, float]:
-        own, slope = self.base.problem(horizon).constants, self.l1 * math.sqrt(self.domain.shape[0])
+        own, slope = self.base.problem(horizon).constants, self.l1 * math.sqrt(math.prod(self.domain.shape))
         added = {"alpha": 0.0, "V": 0.0} | ({} if self.function else {"G": slope, "C": slope * self.domain.reach()})
         return {name: own[name] + more for name, more in added.items() if name in own}
 

@@ -13,11 +13,12 @@ import jbandit.losses as losses
 from jbandit.core import checks
 from jbandit.core.module import Converted, derived, is_built_in, param
 from jbandit.domains import Ball, Domain
-from jbandit.domains.domain import bounded_domain, fill
+from jbandit.domains.domain import any_domain, fill
 from jbandit.envs.convex.base import ConvexEnvironment
 from jbandit.protocol import Comparator, Draws, Problem, Round
 
 _CENTRES = {"theta", "target"}
+_point = checks.array("a number or a list of numbers", 0, 1, 2, 3)
 
 
 class _Stationary(ConvexEnvironment):
@@ -31,7 +32,7 @@ class _Stationary(ConvexEnvironment):
     varies: bool = derived(static=True)
 
     def _placed(self, key: str) -> dict[str, Any]:
-        return {"mean_scene": fill(key, getattr(self, key), self.domain.shape[0]), "varies": self.spread > 0}
+        return {"mean_scene": fill(key, getattr(self, key), *self.domain.shape), "varies": self.spread > 0}
 
     def given(self, values: dict[str, Array]) -> Self:
         env = super().given(values)
@@ -47,7 +48,7 @@ class _Stationary(ConvexEnvironment):
 
     def _wobble(self) -> float:
         """The farthest that a scene lies from the mean one."""
-        return self.spread * math.sqrt(self.domain.shape[0])
+        return self.spread * math.sqrt(self.mean_scene.size)
 
     def _keeps(self, *methods: str) -> bool:
         """Whether these are still the built-in methods, which a subclass may have replaced."""
@@ -57,19 +58,19 @@ class _Stationary(ConvexEnvironment):
         return self.mean_scene if self._keeps("reveal") and not self.varies else None
 
     def draws(self) -> Draws:
-        return Draws(uniform=self.domain.shape[0] if self.varies else 0)
+        return Draws(uniform=math.prod(self.domain.shape) if self.varies else 0)
 
     def reveal(self, state: None, round: Round) -> tuple[Array, None]:
         mean = jnp.asarray(self.mean_scene)
-        return mean + self.spread * (2 * round.uniform - 1) if self.varies else mean, None
+        return mean + self.spread * (2 * round.uniform.reshape(mean.shape) - 1) if self.varies else mean, None
 
 
 class Linear(_Stationary):
     """The loss θ·x + offset."""
 
     name = "linear"
-    theta: Converted[np.ndarray] = param(checks.number_or_vector, "the slope")
-    domain: Domain = param(bounded_domain, "the set of plays")
+    theta: Converted[np.ndarray] = param(_point, "the slope")
+    domain: Domain = param(any_domain, "the set of plays")
     offset: float = param(checks.real, "added to every loss", default=0.0)
 
     def prepare(self) -> dict[str, object]:
@@ -87,20 +88,17 @@ class Linear(_Stationary):
         )
 
     def problem(self, horizon: int, regret: str = "static") -> Problem:
-        if not self._keeps("reveal", "family"):
+        if not (self._keeps("reveal", "family") and self.domain.bounded):
             return super().problem(horizon, regret)
-        middle, slack = self.mean_scene @ self.domain.center + self.offset, self._wobble() * self.domain.reach()
-        fall, rise = self.domain.support(np.stack([-self.mean_scene, self.mean_scene])) + slack
+        slope, domain = self.mean_scene.ravel(), self.domain.flat()
+        middle, slack = slope @ domain.center + self.offset, self._wobble() * domain.reach()
+        fall, rise = domain.support(np.stack([-slope, slope])) + slack
         return super().problem(horizon, regret).hinting(loss_range=(middle - fall, middle + rise))
 
 
 class _WithTarget(_Stationary):
-    target: Converted[np.ndarray] = param(
-        checks.number_or_vector, "where the loss is least; it may lie outside the domain"
-    )
-    domain: Domain = param(
-        checks.Part(Domain, examples=", such as Ball(2) or Unbounded(2)"), "the set of plays, which may be unbounded"
-    )
+    target: Converted[np.ndarray] = param(_point, "where the loss is least; it may lie outside the domain")
+    domain: Domain = param(any_domain, "the set of plays")
     scale: float = param(checks.positive, "multiplies the loss", default=1.0)
     offset: float = param(checks.real, "added to every loss", default=0.0)
 

@@ -44,7 +44,7 @@ class EGS(Learner[Array, Array]):
         return 2 * self.domain.degrees / (self.alpha * t)
 
     def _radius(self, t: Array) -> Array:
-        return jnp.minimum(self._step(t) ** 0.25, self.domain.inner_radius / 2)
+        return jnp.minimum(self._step(t) ** 0.25, self.domain.room() / 2)
 
     def draws(self) -> Draws:
         return Draws(uniform=1)

@@ -73,7 +73,7 @@ class KernelWeights(Learner[Array, Sample]):
         mean = total(weights * jnp.arange(self.points, dtype=float)) / mass
         offset = once(round.uniform[1] * self._segment(sample(weights, round.uniform[0]), mean))
         place = 2 * (mean + offset) / (self.points - 1) - 1
-        play = self.domain.center + self.domain.inner_radius * self.domain.embed(place[None])
+        play = self.domain.center + self.domain.room() * self.domain.embed(place[None])
         return play, Sample(weights, mass, mean, offset)
 
     def update(self, log_weights: Array, sampled: Sample, value: Array, round: Round) -> Array:
@@ -120,7 +120,7 @@ class KernelWeights(Learner[Array, Sample]):
         if max(low - least, most - high) > 1e-9 * (high - low):
             raise NoBound(f"its loss_range does not hold the environment's, which is {least:g} to {most:g}")
         weighing = (self.ceiling - self.floor) * (2 * math.log(m) / self.eta + self.eta * second_moment(m) * rounds)
-        spacing = 3.5 * problem.constant("G") * 2 * self.domain.inner_radius / (m - 1)
+        spacing = 3.5 * problem.constant("G") * 2 * self.domain.room() / (m - 1)
         c = _deviations_kept(problem)
         overshoot = math.exp(-c * c / 2) / math.sqrt(2 * math.pi) - c * math.erfc(c / math.sqrt(2)) / 2
         return weighing + (spacing + 4 * problem.noise * overshoot) * rounds

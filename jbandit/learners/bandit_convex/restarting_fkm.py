@@ -31,6 +31,7 @@ class RestartingFKM(Learner[Array, Array]):
     """
 
     name = "restarting_fkm"
+    plays_any_shape = True
     bounds_heavy_tails = True
     feedback = Feedback.VALUE
     bounded_regrets = REGRETS

@@ -13,6 +13,7 @@ class StandStill(Learner[None, None]):
     """
 
     name = "stand_still"
+    plays_any_shape = True
     feedback = Feedback.VALUE
 
     def init(self) -> None:

@@ -36,6 +36,7 @@ class TwoPointFKM(Learner[Array, Array]):
     """
 
     name = "two_point_fkm"
+    plays_any_shape = True
     bounds_heavy_tails = True
     feedback = Feedback.TWO_VALUES
     eta: Step = param(step_size, "the step: a number or a schedule", default=None, unset="R/√(QT)")
@@ -75,7 +76,7 @@ class TwoPointFKM(Learner[Array, Array]):
 
     def _best_delta(self) -> float:
         domain, T, sigma = self.domain, self.problem.horizon, self.problem.difference_noise()
-        delta = domain.inner_radius / math.sqrt(T)
+        delta = domain.room() / math.sqrt(T)
         if sigma:
             bias = math.sqrt(2) * kappa(domain) * self.problem.constant("G")
             delta = max(delta, math.sqrt(domain.outer_radius * domain.degrees * sigma / bias) * T**-0.25)

@@ -129,7 +129,7 @@ class RidgeLearner(ActionLearner[State, Array]):
     def settings(self, problem: Problem) -> Settings:
         own, contexts = self.problem, self.problem.contexts
         if not contexts.feature_shape:
-            raise InputError("it needs features, and this environment shows none. Use ucb1 or thompson on arms.")
+            raise InputError("it needs features, as a vector or a row for each action. On arms use ucb1 or thompson.")
         squared_length = np.mean(np.sum(contexts.examples**2, axis=-1)) if contexts.shape else 1
         baseline = 1 - 1 / own.actions if own.labelled else 0.5 if own.bounded else None
         return {

@@ -36,6 +36,7 @@ class AdaGrad(GradientLearner[Adapted]):
     """
 
     name = "adagrad"
+    plays_any_shape = True
     bounded_regrets = REGRETS
     scale: float = param(
         checks.positive,

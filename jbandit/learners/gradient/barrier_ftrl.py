@@ -90,7 +90,7 @@ def barrier_on(problem: Problem, custom: CustomBarrier | None, *, ridge: bool = 
         with compiling.precision("float64"):
             basis = np.asarray(domain.basis())
     require_barrier(custom, domain, basis)
-    return DifferentiatedBarrier(domain.center, basis, domain.inner_radius, domain.outer_radius, custom)
+    return DifferentiatedBarrier(domain.center, basis, domain.room(), domain.outer_radius, custom)
 
 
 def complexity(psi: Barrier, problem: Problem) -> float:

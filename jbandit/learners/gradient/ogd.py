@@ -29,6 +29,7 @@ class OGD(GradientLearner[Array]):
     """
 
     name = "ogd"
+    plays_any_shape = True
     bounds_heavy_tails = True
     bounded_regrets = REGRETS
     eta: Step = param(

@@ -45,6 +45,7 @@ class Optax(GradientLearner[OptaxState]):
     """
 
     name = "optax"
+    plays_any_shape = True
     optimizer: Any = param(_optimizer, 'a name such as "adam", a factory, or an optimiser', static=True)
     eta: Step | None = param(
         step_size, "the learning rate: a number or a schedule", default=None, unset="the factory's own, if it has one"

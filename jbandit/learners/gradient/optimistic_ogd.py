@@ -40,6 +40,7 @@ class OptimisticOGD(GradientLearner[Hinted]):
     """
 
     name = "optimistic_ogd"
+    plays_any_shape = True
     bounded_regrets = REGRETS
     eta: Step | None = param(
         step_size, "the step: a number or a schedule", default=None, unset="c/√(4G² + Σ‖g − m‖²), which adapts"

@@ -35,6 +35,7 @@ class RestartingOGD(GradientLearner[Array]):
     """
 
     name = "restarting_ogd"
+    plays_any_shape = True
     bounds_heavy_tails = True
     bounded_regrets = REGRETS
     eta: Step = param(

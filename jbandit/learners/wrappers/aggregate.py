@@ -48,6 +48,7 @@ class Aggregate(Wrapper):
 
     name = "aggregate"
     feedback = Feedback.GRADIENT
+    plays_any_shape = False
     base: Learner = param(sees_gradients, "a learner with gradient feedback, its step left unset")
     steps: Converted[np.ndarray] = param(
         check_steps,

@@ -20,7 +20,7 @@ class Wrapper(Learner[Any, Any]):
 
     # The base's own theorem decides where a bound holds.
     bounded_regrets = REGRETS
-    bounds_reacting = True
+    bounds_reacting = plays_any_shape = True
     base: Learner = param(checks.Part(Learner), "any learner")
 
     @property
@@ -31,7 +31,6 @@ class Wrapper(Learner[Any, Any]):
         return self.evolve(base=self.base.facing(served))
 
     def bases(self) -> tuple[Learner, ...]:
-        """The tuned learners inside it, with all that their bounds need."""
         return (self.base,)
 
     def inner(self) -> Learner:

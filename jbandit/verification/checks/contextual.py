@@ -186,8 +186,10 @@ def _ridge_fit(run: Transcript, rounds: np.ndarray | None = None) -> tuple[np.nd
         x = np.einsum("ab,ti->tabi", np.eye(count), x).reshape(len(x), count, -1)
     chosen, known = x[run.t - 1, run.plays], run.t - 1 if rounds is None else rounds
     inverse = np.linalg.inv(own.ridge * np.eye(x.shape[2]) + before(chosen[:, :, None] * chosen[:, None]))[known]
-    theta = np.matvec(inverse, before(chosen * (run.feedback - own.baseline)[:, None])[known])
-    return own.baseline + np.matvec(x, theta), x @ inverse @ x.swapaxes(1, 2)
+    least = np.r_[0, np.minimum.accumulate(run.feedback)][known, None]
+    baseline = least if own.baseline is None else own.baseline
+    theta = np.matvec(inverse, before(chosen * run.feedback[:, None])[known] - baseline * before(chosen)[known])
+    return baseline + np.matvec(x, theta), x @ inverse @ x.swapaxes(1, 2)
 
 
 def _linear_indices(run: Transcript) -> np.ndarray:
