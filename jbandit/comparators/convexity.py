@@ -20,7 +20,7 @@ def values_on_lines(family: Loss, domain: Domain, best: Array) -> Callable[[Tree
     lines, coordinates = jnp.arange(1.0, _LINES + 1), jnp.arange(2.0, domain.degrees + 2)
     directions = jnp.sin(7 * jnp.outer(lines, coordinates**0.5))
     ends = jax.lax.map(lambda u: domain.minimize_linear(domain.embed(u)), directions)
-    points = best + jnp.linspace(0, 0.999, _POINTS_ON_A_LINE)[:, None, None] * (ends - best)[None]
+    points = best[None, None] + jnp.linspace(0, 0.999, _POINTS_ON_A_LINE)[:, None, None] * (ends - best[None])[None]
     return lambda scene: jax.vmap(jax.vmap(lambda x: family.value(scene, x)))(points)
 
 

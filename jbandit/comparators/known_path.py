@@ -67,7 +67,7 @@ class PlannedPath(KnownPath):
         def add(lengths: Array, t: Array, before: Tree, after: Tree) -> Array:
             switched = jnp.concatenate([jnp.full(1, jnp.inf), lengths.min(axis=1)[:-1]])
             misses = jnp.stack([norm(after[0] - model.apply(t - 1, before[0])) for model in models])
-            return jnp.minimum(lengths, switched[:, None]) + misses
+            return jnp.minimum(lengths, switched[:, None]) + misses[None]
 
         return self._fold(lambda first: lengths, add).min()
 

@@ -54,7 +54,7 @@ class Weighting(NamedTuple):
 
 def linear_losses(gradient: Array, points: Array, domain: Domain) -> Array:
     """g·x_i for each row, measured from the centre so that a distant domain loses no digits."""
-    return jnp.sum(gradient * (points - domain.center), axis=1)
+    return jnp.sum(gradient[None] * (points - domain.center[None]), axis=1)
 
 
 def prior(count: int) -> np.ndarray:

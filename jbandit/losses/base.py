@@ -41,7 +41,7 @@ class Loss(Module):
     def size(self, scene: Tree, domain: Domain) -> Array:
         """About how far one loss moves over the domain. Solvers' gaps are judged against it."""
         inward = generic_point(domain) - domain.center
-        points = domain.center + jnp.array([1.0, 9.0, -9.0])[:, None] * inward[None]  # it may be flat at one
+        points = domain.center[None] + jnp.array([1.0, 9.0, -9.0])[:, None] * inward[None]  # it may be flat at one
 
         def at(x: Array) -> Array:
             slope = norm(domain.tangent(self.gradient(scene, x)))

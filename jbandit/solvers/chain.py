@@ -82,10 +82,12 @@ def solve_chain(chain: Chain, rounds: int, start: Array, switching: SwitchingCos
 
     zero = jnp.zeros((rounds, len(start)))
     chasing, floors = chain.least_tilted(zero)
-    best = cheaper(zero + start, chasing)
+    best = cheaper(zero + start[None], chasing)
     size = cost(best) - floors.sum() + 1e-4 * (jnp.abs(floors).sum() + cost(chasing) - floors.sum())
     pull = (
-        switching.price * rounds**0.5 / jnp.maximum(norm(chasing - start), 1e-100 if zero.dtype == "float64" else 1e-15)
+        switching.price
+        * rounds**0.5
+        / jnp.maximum(norm(chasing - start[None]), 1e-100 if zero.dtype == "float64" else 1e-15)
     )
 
     def unfinished(state: _Stage) -> Array:

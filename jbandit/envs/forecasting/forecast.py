@@ -81,7 +81,9 @@ class ForecastTracking(Tracking):
         return jnp.zeros(self.dim)
 
     def forecasts(self, deviation: Array, t: Array) -> Array:
-        return jax.vmap(self._trend_at)(t + jnp.arange(self.lookahead + 1)) + self.persistence[:, None] * deviation
+        return (
+            jax.vmap(self._trend_at)(t + jnp.arange(self.lookahead + 1)) + self.persistence[:, None] * deviation[None]
+        )
 
     def reveal(self, deviation: Array, round: Round) -> tuple[Array, Array]:
         deviation = self.correlation * deviation + self.error * round.normal

@@ -64,7 +64,7 @@ def _thinned(hull: Hull) -> Hull:
 
 
 def _places(hull: Hull) -> Array:
-    return jnp.arange(hull.splits.shape[1], dtype=jnp.int32)
+    return jnp.arange(hull.splits.shape[1], dtype=jnp.int32)[None]
 
 
 def _relative_entropy(seen: Array, expected: Array) -> Array:

@@ -53,7 +53,7 @@ class Exp4P(ActionLearner[Array, Chosen]):
     def act(self, behind: Array, round: Round) -> tuple[Array, Chosen]:
         K, votes = self.problem.actions, jnp.exp(-self.p_min / 2 * behind)
         if not isinstance(self.policies, Constant):
-            votes = jax.vmap(total)(self._advice(round) * votes)
+            votes = jax.vmap(total)(self._advice(round) * votes[None])
         probabilities = (1 - K * self.p_min) * votes / total(votes) + self.p_min
         action = sample(probabilities, round.uniform[0])
         return action, Chosen(action, probabilities)

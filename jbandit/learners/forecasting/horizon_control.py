@@ -89,7 +89,7 @@ class AFHC(Planner[Plans]):
 
     def init(self) -> Plans:
         nothing = jnp.zeros((self.window + 1, *self.domain.shape))
-        return Plans(nothing + self.domain.center, nothing)
+        return Plans(nothing + self.domain.center[None], nothing)
 
     def act(self, state: Plans, round: Round) -> tuple[Array, Array]:
         plan = self.plan(state.starts[0], round, self.window + 1)  # one phase plans in each round

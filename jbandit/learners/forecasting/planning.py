@@ -103,7 +103,7 @@ def plan_window(targets: Array, start: Array, price: float, project: Callable[[A
     window, first = len(targets), np.arange(steps)[:, None]
     totals = jnp.cumsum(targets, axis=0)
     before = (totals - targets)[:steps]
-    mean, slack = (totals[-1] - before) / (window - first), price / (window - first)
+    mean, slack = (totals[-1:] - before) / (window - first), price / (window - first)
     low, high = mean - slack, mean + slack
     for last in reversed(range(window - 1)):
         count = np.maximum(last + 1 - first, 1)

@@ -61,7 +61,7 @@ class SwordPP(GradientLearner[Swords]):
         return jnp.sum(weights[:, None] * state.points, axis=0), state.points
 
     def update(self, state: Swords, mixed: Array, gradient: Array, round: Round) -> Swords:
-        project, shifts = jax.vmap(self.domain.project), self.steps[:, None] * gradient
+        project, shifts = jax.vmap(self.domain.project), self.steps[:, None] * gradient[None]
         anchors = project(state.anchors - shifts)
         points = project(anchors - shifts)
         moves = 2 * self.smoothness * jnp.sum((points - state.points) ** 2, axis=1)
