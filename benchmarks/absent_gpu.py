@@ -19,6 +19,7 @@ from jax.experimental import topologies
 import jbandit as jb
 from jbandit.core import compiling, machine
 from jbandit.engine.kernel.launch import Kernel, compiled_in
+from jbandit.engine.loop import Form, Span
 from jbandit.schedule.cuts import log_slots
 from jbandit.schedule.timetable import lay_out
 from jbandit.study.expand import plan
@@ -82,9 +83,10 @@ def lowered(path: str, learner: jb.Learner, env: jb.Environment, **study: Any) -
     kind = jax.sharding.AbstractMesh((), (), abstract_device=jax.sharding.AbstractDevice(NAME, None, "cuda"))
     with compiling.precision(job.program.dtype), as_accelerator():
         lanes = job.points(range(job.cut.points)), np.uint32(0), np.zeros(job.cut.runs, np.uint32)
-        arguments = *lanes, loop.start.eval_shape(*lanes, slots), np.zeros(slots, np.int32), np.zeros(2, np.int32)
+        checkpoints = np.zeros(slots, np.int32)
+        arguments = *lanes, loop.start.eval_shape(*lanes, slots), checkpoints, Span.of(0, 0, checkpoints)
         shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=card), arguments)
-        advance: Callable[..., Any] = functools.partial(loop._advance, on_cpu=False)
+        advance: Callable[..., Any] = functools.partial(loop._advance, form=Form())
         if path == "kernel":
             advance = Kernel(loop, compiled_in(lanes[0]), interpret=False)._advance
         with jax.sharding.use_abstract_mesh(kind) if path == "kernel" else contextlib.nullcontext():

@@ -170,7 +170,7 @@ def measure(case: Case) -> tuple[float, float]:
 
 def under_vmap(case: Case) -> float:
     with (
-        mock.patch.object(loop, "over_lanes", lambda function, *args: jax.vmap(function, -1, -1)(*args)),
+        mock.patch.object(loop, "over_lanes", lambda function, *args, bulky=0: jax.vmap(function, -1, -1)(*args)),
         mock.patch("jbandit.core.compiling._kept", type(jb.core.compiling._kept)()),
     ):
         return measure(case)[0]

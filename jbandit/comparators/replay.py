@@ -9,12 +9,15 @@ from jax import Array, lax
 
 from jbandit.comparators.convexity import concavity, values_on_lines
 from jbandit.comparators.fixed_point import BestFixedPoint
+from jbandit.core import jaxprs
+from jbandit.core.graph import Graph
 from jbandit.core.module import Tree
 from jbandit.losses import SolvedLoss
 from jbandit.protocol import Hindsight, History
 from jbandit.solvers.minimize import LARGEST_GAP, Minimum, Objective, doubt_of, generic_point, local_size, minimize_near
 
 _CHUNK = 256
+_MOST_PREPARED = 2**23  # numbers
 _TARGET_GAP = LARGEST_GAP / 1000
 
 
@@ -46,9 +49,11 @@ class BestByReplay(BestFixedPoint):
         def one_loss(scene: Tree) -> Objective:
             return Objective.of(lambda x: (self.family.value(scene, x), self.family.gradient(scene, x)))
 
+        rows, first_order = _prepared(lambda scene, x: one_loss(scene).first_order(x), scenes, start)
+
         def solve_prefix(last: _Prefix, rounds: Array) -> tuple[_Prefix, tuple[Minimum, Array]]:
             objective = Objective(
-                lambda x: self.summed(lambda scene: one_loss(scene).first_order(x), scenes, 0, rounds),
+                lambda x: self.summed(lambda row: first_order(row, x), rows, 0, rounds),
                 lambda x: self.summed(lambda scene: one_loss(scene).hessian(x), scenes, 0, rounds),
             )
             size = last.size + self.summed(
@@ -76,6 +81,30 @@ class BestByReplay(BestFixedPoint):
 
     def summed(self, term: Callable[[Tree], Tree], scenes: Tree, start: int | Array, stop: Array) -> Tree:
         return _sum_over(term, scenes, start, stop)
+
+
+def _prepared(term: Callable[[Tree, Array], Tree], scenes: Tree, x: Array) -> tuple[Tree, Callable[..., Tree]]:
+    """What `term(scene, x)` works out from the scene alone, for each scene, and the rest of it.
+
+    A solver passes over the scenes many times. Where that would take too much memory, they are left as they are.
+    """
+    leaves = jax.tree.leaves(scenes)
+    jaxpr, shapes = jax.make_jaxpr(term, return_shape=True)(jax.tree.map(lambda leaf: leaf[0], scenes), x)
+    try:
+        graph = Graph.of(jaxpr)
+    except jaxprs.UNREADABLE:
+        return scenes, term
+    early = graph.reached(range(len(leaves))) - graph.reached([len(leaves)])
+    kept = graph.frontier(early)
+    size, work = sum(map(graph.size, kept)), sum(map(graph.work, graph.needed(kept)))
+    if work <= 2 * size or size * len(leaves[0]) > _MOST_PREPARED:
+        return scenes, term
+
+    def rest(row: list[Array], x: Array) -> Tree:
+        known = dict(zip(kept, row, strict=True)) | {len(leaves): x}
+        return jax.tree.unflatten(jax.tree.structure(shapes), graph.evaluate(graph.outputs, known))
+
+    return lax.map(lambda own: graph.evaluate(kept, dict(enumerate(own))), leaves), rest
 
 
 def _sum_over(term: Callable[[Tree], Tree], scenes: Tree, start: int | Array, stop: Array) -> Tree:

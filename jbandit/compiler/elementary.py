@@ -16,6 +16,8 @@ from numpy.polynomial import Chebyshev, Polynomial, chebyshev
 
 from jbandit.core.choice import once
 
+Unary = Callable[[Array], Array]
+
 _FRACTION_BITS, _ROOT_HALF = 52, np.sqrt(0.5).view(np.int64)
 _ATANH_SERIES = [2 / power for power in range(3, 23, 2)]
 _SHIFT, _DEGREES = 8.0, {"float32": 13, "float64": 35}
@@ -31,17 +33,17 @@ def log(x: Array) -> Array:
     return jnp.where(x > 0, jnp.where(x < np.inf, value, x), jnp.where(x == 0, -np.inf, np.nan))
 
 
-def log1p(x: Array, log: Callable[[Array], Array] = lax.log) -> Array:
+def log1p(x: Array, log: Unary = lax.log) -> Array:
     """The logarithm of the rounded sum, corrected for that rounding."""
     total = jnp.maximum(1 + x, -1)  # which keeps a compiler from cancelling the 1s below
     return log(total) + jnp.where(abs(x) < 1, (x - (total - 1)) / total, 0)
 
 
-def erf_inv(x: Array, log: Callable[[Array], Array] = lax.log) -> Array:
-    """x times a polynomial in 1/√(8 − ln(1 − x²))."""
+def erf_inv(x: Array, log: Unary = lax.log, rsqrt: Unary = lax.rsqrt, pause: Unary = lambda x: x) -> Array:
+    """x times a polynomial in 1/√(8 − ln(1 − x²)). On a CPU, a `pause` halves its chain of dependent steps."""
     fitted = _fitted_erf_inv(x.dtype.name)
     offset, scale = map(float, fitted.mapparms())
-    place = offset + scale * lax.rsqrt(_SHIFT - log((1 - x) * (1 + x)))
+    place = pause(offset + scale * rsqrt(_SHIFT - log((1 - x) * (1 + x))))
     return x * jnp.where(abs(x) == 1, np.inf, _polynomial(list(map(float, fitted.coef)), place))
 
 
@@ -67,7 +69,31 @@ def _polynomial(coefficients: Sequence[float | Array], x: Array) -> Array:
     return pairs[0] if len(rest) == 1 else _polynomial(rest, x * x)
 
 
-# A pass of its own for XLA's logarithm is a tenth quicker.
-QUICKER_IN_FLOAT64: dict[str, Callable[[Array], Array]] = {"erf_inv": lambda x: erf_inv(x, lambda y: once(lax.log(y)))}
-if jax.__version_info__ < (0, 12):
-    QUICKER_IN_FLOAT64 = {"log": log} | {each.__name__: functools.partial(each, log=log) for each in (log1p, erf_inv)}
+def _root(x: Array) -> Array:
+    """`sqrt`, in a form that XLA does not turn into `rsqrt` when it is divided by."""
+    return lax.max(lax.sqrt(x), np.asarray(-1, x.dtype))
+
+
+def _inverse_root(x: Array) -> Array:
+    return jnp.where(x >= 0, 1 / _root(x), jnp.nan)  # XLA would merge a bare division with the next, and lose NaN
+
+
+@functools.cache
+def quicker_forms(dtype: np.dtype) -> dict[str, Unary]:
+    """By the name of a primitive, on this CPU."""
+    has_estimates = any(
+        name in ("AVX512F", "X86_V4") for name in np.show_config("dicts")["SIMD Extensions"].get("found", ())
+    )
+    # Without AVX-512's estimate, XLA's `rsqrt` keeps a whole loop from being vectorised.
+    roots: dict[str, Unary] = (
+        {} if has_estimates or dtype.name not in _DEGREES else {"sqrt": _root, "rsqrt": _inverse_root}
+    )
+    if dtype != np.float64:
+        return roots
+    own: dict[str, Unary] = (
+        {} if jax.__version_info__ >= (0, 12) else {"log": log, "log1p": functools.partial(log1p, log=log)}
+    )
+    own["erf_inv"] = functools.partial(
+        erf_inv, log=own.get("log", lax.log), rsqrt=roots.get("rsqrt", lax.rsqrt), pause=once
+    )
+    return roots | {name: lambda x, form=form: once(form(x)) for name, form in own.items()}  # type: ignore[misc]

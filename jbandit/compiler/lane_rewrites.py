@@ -28,6 +28,7 @@ _MOST_MASKED = 8192  # numbers that a masked write may pass over
 _MOST_WRITES = 8
 _LARGEST_FACTORED, _LARGEST_PIVOTED = 64, 16
 _STAGE = 8
+_TERMS_UNROLLED, _LARGEST_BY_ROWS = 32, 2**17
 _FEW_KEYS = (2,), (3,), (4,)
 
 Rewritten = Callable[..., Any] | None
@@ -192,7 +193,7 @@ def _window(shape: tuple[int, ...], axes: Sequence[int]) -> tuple[int, ...]:
 def _cholesky(equation: Any, varies: Sequence[bool]) -> Rewritten:
     (shape,) = argument_shapes(equation)
     is_real = jnp.issubdtype(equation.invars[0].aval.dtype, jnp.floating)
-    return _for_each(cholesky_by_columns, len(shape) - 2) if is_real and 0 < shape[-1] <= _LARGEST_FACTORED else None
+    return cholesky_by_columns if is_real and 0 < shape[-1] <= _LARGEST_FACTORED else None
 
 
 def _triangular_solve(equation: Any, varies: Sequence[bool]) -> Rewritten:
@@ -223,6 +224,36 @@ def _gamma(equation: JaxprEqn, varies: Sequence[bool]) -> Rewritten:
     names = vars(inspect.getmodule(jax.random.gamma))
     sampler = names.get("_gamma_impl_local") or names.get("_gamma_impl")
     return sampler and functools.partial(sampler, log_space=equation.params["log_space"], use_vmap=True)
+
+
+def product_by_rows(equation: Any, varies: Sequence[bool]) -> Rewritten:
+    """A product of one run's matrices as a sum of scaled rows. At these sizes a library's call takes longer."""
+    (contracted, batched), shapes = equation.params["dimension_numbers"], argument_shapes(equation)
+    free = [[axis for axis in range(len(shapes[i])) if axis not in (*contracted[i], *batched[i])] for i in (0, 1)]
+    counts = [math.prod(shapes[i][axis] for axis in free[i]) for i in (0, 1)]
+    terms, long, dtype = (
+        math.prod(shapes[0][axis] for axis in contracted[0]),
+        np.argmax(counts),
+        equation.outvars[0].aval.dtype,
+    )
+    would_transpose = min(counts) == 1 and len(shapes[long]) - 1 in contracted[long] and terms > _TERMS_UNROLLED // 2
+    is_mid_sized = 0 < terms <= 4 * _TERMS_UNROLLED and terms * math.prod(counts) <= _LARGEST_BY_ROWS
+    if not all(varies) or dtype.kind != "f" or would_transpose or not is_mid_sized:
+        return None
+
+    def product(*factors: Array) -> Array:
+        short, rows = (
+            factors[i].astype(dtype).transpose(*batched[i], *contracted[i], *free[i]).reshape(-1, terms, counts[i])
+            for i in (1 - long, long)
+        )
+        rows = once(rows) if min(counts) > 1 else rows
+        chunks = (slice(first, first + _TERMS_UNROLLED) for first in range(0, terms, _TERMS_UNROLLED))
+        total = functools.reduce(
+            lax.add, [jnp.sum(short[:, own, :, None] * rows[:, own, None, :], 1) for own in chunks]
+        )
+        return (total if long else total.mT).reshape(equation.outvars[0].aval.shape)
+
+    return product
 
 
 def product_in_stages(equation: Any) -> Rewritten:
@@ -269,3 +300,5 @@ REWRITES: dict[str, Callable[[Any, Sequence[bool]], Rewritten]] = {
     "threefry2x32": _cipher,
     "triangular_solve": _triangular_solve,
 }
+_OF_ANY_SIZE = "cond", "custom_linear_solve", "random_bits", "random_fold_in", "random_split", "threefry2x32"
+BULKY_REWRITES = {name: REWRITES[name] for name in _OF_ANY_SIZE} | {"dot_general": product_by_rows}

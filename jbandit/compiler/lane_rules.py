@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.compiler.elementary import QUICKER_IN_FLOAT64
-from jbandit.core import machine
 from jbandit.core.choice import once
 from jbandit.core.jaxprs import argument_shapes, bind
 
@@ -47,14 +45,6 @@ def _on_leading_axes(equation: Any, inputs: list[Laned], lanes: int) -> list[Arr
 def _costly(equation: Any, inputs: list[Laned], lanes: int) -> Array:
     """For what XLA expands into arithmetic that looks cheap enough to repeat."""
     return once(_elementwise(equation, inputs, lanes))
-
-
-def _restated(equation: Any, inputs: list[Laned], lanes: int) -> Array:
-    """For the functions that have a quicker form in float64 on a CPU."""
-    name, values = equation.primitive.name, inputs[0].value
-    if name in QUICKER_IN_FLOAT64 and values.dtype == jnp.float64 and machine.on_cpu():
-        return once(QUICKER_IN_FLOAT64[name](values))
-    return (_costly if name == "erf_inv" else _elementwise)(equation, inputs, lanes)
 
 
 def _bitcast(equation: Any, inputs: list[Laned], lanes: int) -> Array | None:
@@ -141,7 +131,7 @@ def _dot(equation: Any, inputs: list[Laned], lanes: int) -> Array | None:
     dtype = equation.outvars[0].aval.dtype
     products = math.prod(shapes[0]) * math.prod(shapes[1][axis] for axis in free[1])
     terms = math.prod(shapes[0][axis] for axis in contracted[0])
-    is_small = dtype != jnp.bool_ and products <= _LARGEST_FUSED_SHARED_PRODUCT and terms <= _LONGEST_UNROLLED_SUM
+    is_small = dtype != jnp.bool_ and products <= _LARGEST_FUSED_SHARED_PRODUCT and terms <= 4 * _LONGEST_UNROLLED_SUM
     if not left.varies and not is_small:
         return bind(equation, left.value, right.value)[0]
     if not right.varies and not is_small:
@@ -161,11 +151,15 @@ def _dot(equation: Any, inputs: list[Laned], lanes: int) -> Array | None:
         first = len(contracted[0]) + len(batched[0]) + (0 if side else len(free[0]))
         return jnp.expand_dims(ordered, range(first, first + len(free[1 - side])))
 
-    return jnp.sum(aligned(0) * aligned(1), tuple(range(len(contracted[0]))), dtype)
+    if terms <= _LONGEST_UNROLLED_SUM or len(contracted[0]) != 1 or (left.varies and right.varies):
+        return jnp.sum(aligned(0) * aligned(1), tuple(range(len(contracted[0]))), dtype)
+    ours, theirs = aligned(0), aligned(1)
+    chunks = [slice(first, first + _LONGEST_UNROLLED_SUM) for first in range(0, terms, _LONGEST_UNROLLED_SUM)]
+    return functools.reduce(lax.add, [jnp.sum(ours[own] * theirs[own], 0, dtype) for own in chunks])
 
 
 _ELEMENTWISE = """abs add add_any and atan2 ceil clamp convert_element_type cos div eq exp exp2 expm1 floor
-ge gt integer_pow is_finite le logistic lt max min mul ne neg not or pow rem round rsqrt select_n
+ge gt integer_pow is_finite le log log1p logistic lt max min mul ne neg not or pow rem round rsqrt select_n
 le_to lt_to nextafter shift_left shift_right_arithmetic shift_right_logical
 sign sin sqrt square stop_gradient sub tanh xor"""
 _ON_LEADING_AXES = """concatenate reduce_and reduce_max reduce_min reduce_or reduce_prod reduce_sum rev split squeeze
@@ -173,8 +167,7 @@ stack unstack"""
 
 RULES: dict[str, Callable[[Any, list[Laned], int], Array | list[Array] | None]] = {
     **dict.fromkeys(_ELEMENTWISE.split(), _elementwise),
-    **dict.fromkeys(("digamma", "erf", "erfc", "lgamma"), _costly),
-    **dict.fromkeys(("erf_inv", "log", "log1p"), _restated),
+    **dict.fromkeys(("digamma", "erf", "erfc", "erf_inv", "lgamma"), _costly),
     **dict.fromkeys(_ON_LEADING_AXES.split(), _on_leading_axes),
     "argmax": functools.partial(_arg_extreme, jnp.max),
     "argmin": functools.partial(_arg_extreme, jnp.min),

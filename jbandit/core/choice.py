@@ -1,5 +1,6 @@
 """Picking and drawing among finitely many things, by arithmetic that vectorises across runs."""
 
+import functools
 import itertools
 
 import jax
@@ -18,7 +19,7 @@ _BELOW_ONE = 1 - 2.0**-24
 
 def once(value: Array) -> Array:
     """`value`, computed a single time. XLA would otherwise redo its arithmetic for every entry that reads it."""
-    return computed_once(value)
+    return computed_once(value) if jnp.issubdtype(value.dtype, jnp.number) else value
 
 
 @jax.jit
@@ -43,11 +44,32 @@ def pick(values: Array, index: Array) -> Array:
 
 
 def pick_exactly(values: Array, index: Array) -> Array:
-    """`pick` that keeps the sign of a zero, which a sum loses. It has no derivative."""
+    """`pick` that keeps the sign of a zero, which a sum loses. The index must be in range."""
+    if len(values) <= _GROUP:
+        return functools.reduce(
+            lambda kept, i: lax.select(index == i, values[i], kept), range(1, len(values)), values[0]
+        )
     if not jnp.issubdtype(values.dtype, jnp.floating):
         return pick(values, index)
     bits = lax.bitcast_convert_type(values, np.dtype(f"i{values.dtype.itemsize}"))
     return lax.bitcast_convert_type(pick(bits, index), values.dtype)
+
+
+def exchanged(ring: Array, t: Array, lag: Scalar, value: Array) -> tuple[Array, Array]:
+    """The entry that a ring took `lag` rounds before round t, and the ring with `value` as the entry of round t."""
+    oldest = once(lax.dynamic_index_in_dim(ring, (t - lag) % len(ring), keepdims=False))
+    # The write is made to depend on the read, or XLA would copy the whole ring in every round.
+    newest = jnp.where(t > 0, jnp.asarray(value, ring.dtype), oldest)
+    return oldest, lax.dynamic_update_index_in_dim(ring, newest, t % len(ring), 0)
+
+
+def unless_forced(chosen: Array, is_forced: Array, forced: Array) -> Array:
+    return once(jnp.where(is_forced, forced, chosen))
+
+
+def sample_up_to(end: Array, uniform: Array) -> Array:
+    """A number drawn uniformly between 0 and `end`."""
+    return once(uniform * end)
 
 
 def sample(weights: Array, uniform: Array) -> Array:

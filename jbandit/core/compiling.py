@@ -23,10 +23,18 @@ T = TypeVar("T")
 
 _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,
-    # YNNPACK's reductions over a few rows are several times slower than XLA's fused loops.
+    # YNNPACK's reductions over a few rows are several times slower than XLA's fused loops, and may drop NaN.
     "xla_cpu_experimental_ynn_fusion_type": "",
 }
-_QUICK_TO_COMPILE = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+# XLA makes one function of a loop that it takes for small, and multiplies matrices there term by term.
+_ONE_FUNCTION = "small-while-loop-hoisting"
+# What is moved out of a loop becomes a kernel of its own, which takes longer to compile than a short study to play.
+_QUICK = {"xla_cpu_use_fusion_emitters": False, "xla_disable_hlo_passes": "while-loop-invariant-code-motion"}
+_EFFORTS: dict[str, dict[str, Any]] = {
+    "least": _QUICK | {"xla_backend_optimization_level": 0},  # whose code is twenty times slower
+    "some": _QUICK | {"xla_backend_optimization_level": 1},
+    "most": {},
+}
 # A whole call becomes one CUDA graph, so that the tests of its loops do not wait for the host.
 GPU_OPTIONS: dict[str, Any] = {
     "xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,CUSTOM_CALL,DYNAMIC_SLICE_FUSION,CONDITIONAL,WHILE",
@@ -43,13 +51,13 @@ def precision(dtype: str) -> Iterator[None]:
         yield
 
 
-def jit(function: Callable[..., Any], *, brief: bool = False, **options: Any) -> Any:
-    """A newly traced `jax.jit(function)` with the compiler options that suit this backend, and a `brief` run."""
-    return jax.jit(functools.partial(function), compiler_options=_compiler_options(brief), **options)
+def jit(function: Callable[..., Any], *, effort: str = "most", libraries: bool = False, **options: Any) -> Any:
+    """A newly traced `jax.jit(function)` with the options that suit this backend. `libraries` multiply matrices."""
+    return jax.jit(functools.partial(function), compiler_options=_compiler_options(effort, libraries), **options)
 
 
 @functools.cache
-def _compiler_options(brief: bool = False) -> dict[str, Any]:
+def _compiler_options(effort: str = "most", libraries: bool = False) -> dict[str, Any]:
     """The options only add speed, so one that this XLA or this device cannot take is left out."""
 
     def work(options: dict[str, Any]) -> bool:
@@ -61,7 +69,9 @@ def _compiler_options(brief: bool = False) -> dict[str, Any]:
         except Exception:
             return False
 
-    on_cpu = _CPU_OPTIONS | (_QUICK_TO_COMPILE if brief else {})
+    on_cpu = _CPU_OPTIONS | _EFFORTS[effort]
+    if libraries:
+        on_cpu["xla_disable_hlo_passes"] = f"{_ONE_FUNCTION},{on_cpu.get('xla_disable_hlo_passes', '')}".rstrip(",")
     wanted = {"cpu": on_cpu, "gpu": _CPU_OPTIONS | GPU_OPTIONS}.get(jax.default_backend(), {})
     return wanted if work(wanted) else {key: value for key, value in wanted.items() if work({key: value})}
 
@@ -82,6 +92,7 @@ class Traced(Generic[R]):
             with contextlib.nullcontext() if built_in else afresh():
                 return jax.make_jaxpr(functools.partial(function), return_shape=True)(*jax.tree.map(unseen, args))
 
+        self.arguments = jax.tree.map(lambda _: 0, args)  # their structure
         self.jaxpr, self.shapes = _with_own_conversions(trace)
 
     def __call__(self, *args: Any) -> R:

@@ -63,6 +63,11 @@ def is_hint(equation: JaxprEqn) -> bool:
     return equation.primitive.name == "jit" and equation.params["name"] == "computed_once"
 
 
+def is_cipher(equation: JaxprEqn) -> bool:
+    """Whether it is jbandit's own Threefry."""
+    return equation.primitive.name == "jit" and equation.params["name"] == "threefry"
+
+
 def bodies(equation: JaxprEqn, inputs: list[T]) -> list[tuple[Jaxpr, list[T]]]:
     """The branches of a `cond`, or the body of a loop, each with the inputs that reach it."""
     params = equation.params

@@ -53,6 +53,10 @@ class Stack(Module):
         def apply(rows: tuple[Tree, ...]) -> Tree:
             return function(self._member(rows[0]), *rows[1:])
 
+        if self.count == 1 and not self.together:
+            return jax.tree.map(
+                lambda leaf: leaf[None], apply(jax.tree.map(lambda leaf: leaf[0], (self.varied, *args)))
+            )
         if self.together:
             return jax.vmap(apply, axis_size=self.count)((self.varied, *args))
         return jax.lax.scan(lambda _, rows: (None, apply(rows)), None, (self.varied, *args), self.count)[1]

@@ -1,6 +1,8 @@
 """The types of a state that a loop carries. A state may start as a plain 0, and no value is ever rounded to fit."""
 
 import contextlib
+import dataclasses
+import numbers
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -16,6 +18,35 @@ T = TypeVar("T")
 
 class Unshaped(NamedTuple):
     """Stands in a first state for a part whose shapes only a round can tell. That part then starts as zeros."""
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class _Fixed:
+    value: object
+
+
+def held(state: T) -> T:
+    """A state that a loop can carry: its functions and words, such as a network holds, become part of its structure."""
+
+    def hold(path: Tree, leaf: object) -> object:
+        if callable(leaf) or isinstance(leaf, str):
+            return _Fixed(leaf)
+        if not (hasattr(leaf, "dtype") or isinstance(leaf, numbers.Number)):
+            name = jax.tree_util.keystr(path)
+            raise InputError(f"state{name} is a {type(leaf).__name__}. A state holds arrays, numbers and functions.")
+        return leaf
+
+    return jax.tree.map_with_path(hold, state)
+
+
+def released(state: T) -> T:
+    """A state as its own code wrote it."""
+    return jax.tree.map(lambda leaf: leaf.value if _is_fixed(leaf) else leaf, state, is_leaf=_is_fixed)
+
+
+def _is_fixed(part: object) -> bool:
+    return isinstance(part, _Fixed)
 
 
 def steady(advance: Callable[[T], T], first: T) -> T:

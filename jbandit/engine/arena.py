@@ -24,7 +24,7 @@ class Arena:
     solved_at: np.ndarray | None = None  # those that get a regret, if not all do
 
     def game(self, learner: Learner, records: Records) -> Game:
-        return Game(learner, self.env, self.comparator if self.rides_along else None, records)
+        return Game(learner, self.survey.env, self.comparator if self.rides_along else None, records)
 
     @property
     def rides_along(self) -> bool:
@@ -33,7 +33,7 @@ class Arena:
 
     @functools.cached_property
     def survey(self) -> Survey:
-        return Survey(self.env, self.comparator)
+        return Survey(self.env.padded(), self.comparator)
 
     @functools.cached_property
     def late_rounds(self) -> np.ndarray:
@@ -73,6 +73,24 @@ class Row:
     @property
     def records(self) -> Records:
         return self.game.records
+
+    @property
+    def is_watching(self) -> bool:
+        """Whether its game carries a comparator that could make a pass of its own."""
+        return self.game.comparator is not None and not self.arena.rides_along
+
+    def played(self, *, watching: bool) -> Game:
+        if watching == self.is_watching:
+            return self.game
+        return Game(self.learner, self.game.env, self.arena.comparator if watching else None, self.records)
+
+    def alone(self) -> "Row":
+        """As the only row of its arena. Its game then carries a quick comparator, and the scenes are drawn once."""
+        arena, comparator = self.arena, self.arena.comparator
+        is_slow = comparator.replays or comparator.redraws or comparator.solves_each_prefix
+        if is_slow or arena.rides_along or not comparator.watches or self.dtype != self.survey_dtype:
+            return self
+        return dataclasses.replace(self, game=self.played(watching=True)) if arena.survey.is_random() else self
 
     @property
     def logged_rounds(self) -> np.ndarray:

@@ -16,7 +16,7 @@ from jbandit.core.describe import hashed
 from jbandit.core.module import Tree
 from jbandit.core.streams import Address, Stream
 from jbandit.engine.arena import Arena, Row
-from jbandit.engine.processes import Process, Rounds, Survey, rounds_at
+from jbandit.engine.processes import Game, Process, Rounds, Survey, rounds_at
 from jbandit.engine.program import Program, Programs
 from jbandit.errors import InputError
 from jbandit.protocol import Draws, History, Learner, Round
@@ -43,7 +43,8 @@ class Fingerprints:
         self.of_arena = functools.cache(self._of_arena)
 
     def of_row(self, row: Row) -> Fingerprint:
-        game, arena = self.of_process(row.game, row.dtype), self.of_arena(row.arena, row.survey_dtype)
+        game = self.of_process(_unpadded(row.played(watching=False), row.arena), row.dtype)
+        arena = self.of_arena(row.arena, row.survey_dtype)
         return Fingerprint(game.code and arena.code and hashed(game.code, arena.code), hashed(game[1], arena[1]))
 
     def of_process(self, process: Process, dtype: str) -> Fingerprint:
@@ -67,8 +68,15 @@ class Fingerprints:
         return self._arrays[id(leaf)][1]
 
     def _of_arena(self, arena: Arena, dtype: str) -> Fingerprint:
-        code, numbers = self.of_process(arena.survey, dtype)
+        code, numbers = self.of_process(_unpadded(arena.survey, arena), dtype)
         return Fingerprint(code, hashed(numbers, self.of_array(arena.checkpoints), self.of_array(arena.rounds)))
+
+
+def _unpadded(process: Game | Survey, arena: Arena) -> Process:
+    """Padding changes no result, so it is no part of a fingerprint."""
+    if process.env is arena.env:
+        return process
+    return type(process)(**process.__getstate__() | {"env": arena.env})  # type: ignore[arg-type]
 
 
 def environment_codes(rows: Sequence[Row]) -> list[str]:

@@ -52,7 +52,7 @@ def inspect_rows(rows: Sequence[Row], programs: Programs) -> None:
                 if signature(undelayed(row.learner)) != signature(row.learner):  # a wait hides which round is meant
                     prompt = [(each.arena.game(undelayed(each.learner), ()), each.horizon) for each in own]
                     _inspect_round(programs.get(prompt[0][0], row.dtype), prompt)
-        if row.arena.comparator.watches:
+        if row.arena.comparator.watches and not row.is_watching:
             with concerning(row.arena.env.title()), compiling.precision(row.survey_dtype), _if_readable():
                 surveys = [(each.arena.survey, each.horizon) for each in own]
                 _require_no_wrapping(programs.get(row.arena.survey, row.survey_dtype), surveys)
@@ -188,7 +188,7 @@ def _require_separate_keys(program: Program, game: Process) -> None:
         _first_pass(program.step.jaxpr, jax.tree.leaves(inputs), visit)
         return found
 
-    found = jax.device_get(jax.jit(keys)(list(map(placed, game.flat[0]))))
+    found = jax.device_get(compiling.jit(keys, effort="least")(list(map(placed, game.flat[0]))))
     acting, updating = (
         {key.tobytes() for each in own for key in each.reshape(-1, each.shape[-1])} for own in found.values()
     )
@@ -201,8 +201,7 @@ def _require_separate_keys(program: Program, game: Process) -> None:
 
 def _is_draw(equation: JaxprEqn) -> bool:
     """One of JAX's, or one of jbandit's that is not empty."""
-    is_cipher = equation.primitive.name == "jit" and equation.params["name"] == "threefry"
-    return equation.primitive.name in _DRAWING or (is_cipher and jaxprs.output_type(equation).size > 0)
+    return equation.primitive.name in _DRAWING or (jaxprs.is_cipher(equation) and jaxprs.output_type(equation).size > 0)
 
 
 def _draws(equation: JaxprEqn) -> bool:
@@ -265,7 +264,7 @@ def _require_no_wrapping(program: Program, processes: Sequence[tuple[Process, in
         outputs = _known_values(program.step.jaxpr, [*map(_Known, leaves), *counts, *timing], used.append)
         return jnp.any(jnp.array([False, *used, *(each.wrapped for each in outputs if each)]))
 
-    check, seen = jax.jit(jax.vmap(wraps, (None, 0))), set()
+    check, seen = compiling.jit(jax.vmap(wraps, (None, 0)), effort="least"), set()
     for process, horizon in processes:
         leaves = process.flat[0]
         if (whole := (horizon, *(leaf for leaf in leaves if isinstance(leaf, int)))) not in seen:

@@ -1,25 +1,30 @@
 """The compiled loop: blocks of draws, over grid points, over rounds, with runs on the last axis."""
 
 import functools
+import math
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jbandit.compiler.lanes import over_lanes
+from jbandit.compiler.lanes import Layout, over_lanes
 from jbandit.core import compiling
+from jbandit.core.choice import once
+from jbandit.core.module import Tree
 from jbandit.core.stack import Stack
 from jbandit.core.streams import Address
+from jbandit.engine.parts import Parts, Unread, parts_of
 from jbandit.engine.processes import Readings, Rounds, State, StreamDraws
 from jbandit.protocol import Round
 
 _CPU_BLOCK_BYTES = 2**17  # a block stays in cache; at twice this, a second core gained a third, not nine tenths
 _ACCELERATOR_BLOCK_BYTES = 2**27
-_LONGEST_BLOCK = 1024
+_LONGEST_BLOCK, _LONGEST_AHEAD = 1024, 128
+_FEW_LANES = 16  # with fewer runs than this, what the state does not reach is vectorised along the rounds
 
 Lanes = tuple[Stack, Any, Any]  # a piece's points, the seed, and the numbers of its runs
 Drawn = list[tuple[Array, Array]]  # each stream's normals and uniforms
@@ -58,11 +63,15 @@ class Carry(NamedTuple):
         terms = jax.tree.map(corrected, readings.sums, errors)
         totals = jax.tree.map(jnp.add, sums, terms)
         tally = Tally(totals, jax.tree.map(error_of, totals, sums, terms, errors), readings.latest)
-        return Carry(state, tally, jax.tree.map(jnp.maximum, self.peaks, readings.peaks))
+        return Carry(state, tally, jax.tree.map(_higher, self.peaks, readings.peaks))
+
+
+def _higher(peak: Array, reading: Array | None) -> Array:
+    return peak if reading is None else jnp.maximum(peak, reading)
 
 
 class Progress(NamedTuple):
-    carry: Carry  # leaves are [point, ..., run]
+    carry: Carry  # leaves are [point, ..., run], and bulky ones of the state [point, run, ...]
     log: Tally  # leaves are [checkpoint, point, ..., run]
 
 
@@ -94,23 +103,43 @@ class Place(NamedTuple):
     slot: Array  # of the next checkpoint
     progress: Progress
 
-    @classmethod
-    def after(cls, played: Array, checkpoints: Array, progress: Progress) -> "Place":
-        return cls(played, jnp.sum(checkpoints <= played, dtype=jnp.int32), progress)
-
     def advanced(self, last: Array, checkpoints: Array, play: Callable[[Array, Array, Carry], Carry]) -> "Place":
         """After round `last`, logged at each checkpoint. `play(played, end, carry)` goes from one to the next."""
 
         def play_segment(place: Place) -> Place:
             played, slot, (carry, log) = place
-            end = jnp.minimum(last, checkpoints[slot])
+            checkpoint = _row(checkpoints, slot)
+            end = jnp.minimum(last, checkpoint)
             carry = play(played, end, carry)
             log = jax.tree.map(
-                lambda whole, now: lax.dynamic_update_index_in_dim(whole, now, slot, 0), log, carry.tally
+                lambda whole, now: lax.dynamic_update_index_in_dim(whole, now, slot, 0, allow_negative_indices=False),
+                log,
+                carry.tally,
             )
-            return Place(end, slot + (end == checkpoints[slot]), Progress(carry, log))
+            return Place(end, slot + (end == checkpoint), Progress(carry, log))
 
         return lax.while_loop(lambda place: place.played < last, play_segment, self)
+
+
+class Span(NamedTuple):
+    """Rounds `played` + 1 to `end`."""
+
+    played: Any
+    end: Any
+    slot: Any  # of the next checkpoint
+
+    @classmethod
+    def of(cls, played: int, end: int, checkpoints: np.ndarray) -> "Span":
+        return cls(np.int32(played), np.int32(end), np.int32(np.searchsorted(checkpoints, played, "right")))
+
+
+class Form(NamedTuple):
+    """How a loop is compiled. The default suits an accelerator."""
+
+    on_cpu: bool = False
+    bulky: int = 0  # as in a `Layout`
+    brief: bool = False  # whether the work is too short to repay the compiler's best
+    watchful: bool = True  # whether it reads every leaf of a user's state for NaN in every round
 
 
 class Loop:
@@ -121,14 +150,28 @@ class Loop:
     ) -> None:
         self.streams, self._init, self._step = streams, init, step
         self.lock = threading.Lock()  # held for a first call, so that threads do not compile side by side
-        self.start = compiling.jit(self._start, static_argnums=3)
-        self.advance = compiling.jit(self._advance, donate_argnums=3, static_argnums=6)
+        self.start = compiling.jit(self._start, effort="least", static_argnums=(3, 4))
+        self.advancing = functools.cache(self._advancing)
+
+    @functools.cached_property
+    def parts(self) -> Parts | Unread:
+        return parts_of(self._step)
 
     def round(self, leaves: list[Array], seed: Array, t: Array, run: Array, drawn: Drawn, carry: Carry) -> Carry:
         """Round t of one run."""
         return carry.after(*self._step(leaves, carry.state, rounds_of(self.streams, seed, run, t, drawn)))
 
-    def _start(self, points: Stack, seed: Array, runs: Array, checkpoints: int) -> Progress:
+    def _advancing(self, form: Form) -> Callable[..., Progress]:
+        advance = functools.partial(self._advance, form=form)
+        effort = "some" if form.brief else "most"
+        return compiling.jit(
+            functools.wraps(self._advance)(advance),
+            effort=effort,
+            libraries=form.bulky > 0 and self.parts.multiplies(form.bulky),
+            donate_argnums=3,
+        )
+
+    def _start(self, points: Stack, seed: Array, runs: Array, checkpoints: int, bulky: int = 0) -> Progress:
         """The carry before round 1, and an empty log."""
         zero, (_, readings) = jnp.zeros((), jnp.int32), self._step.shapes
         drawn = jax.tree.map(lambda block: block[0], self.draw(seed, runs, zero, 1))
@@ -136,40 +179,66 @@ class Loop:
         def one_run(leaves: list[Array], run: Array, own: Drawn) -> Carry:
             return Carry.first(self._init(leaves, rounds_of(self.streams, seed, run, zero, own)), readings)
 
-        carry = points.map(lambda leaves: jax.vmap(functools.partial(one_run, leaves), -1, -1)(runs, drawn))
+        def one_point(leaves: list[Array]) -> Carry:
+            carry = jax.vmap(functools.partial(one_run, leaves), -1, -1)(runs, drawn)
+            return carry._replace(state=_laid_out(carry.state, Layout(len(runs), bulky)))
+
+        carry = points.map(one_point)
         return Progress(
             carry, jax.tree.map(lambda leaf: jnp.zeros((checkpoints, *leaf.shape), leaf.dtype), carry.tally)
         )
 
     def _advance(
-        self, points: Stack, seed: Array, runs: Array, progress: Progress, checkpoints: Array, span: Array, on_cpu: bool
+        self, points: Stack, seed: Array, runs: Array, progress: Progress, checkpoints: Array, span: Span, form: Form
     ) -> Progress:
-        """Play rounds span[0] + 1 to span[1], writing the tally to the log at each checkpoint."""
-        per_round = 4 * len(runs) * sum(draws.normal + draws.uniform for _, draws in self.streams)
-        block_bytes = _CPU_BLOCK_BYTES if on_cpu else _ACCELERATOR_BLOCK_BYTES
+        """Play a span of rounds, writing the tally to the log at each checkpoint."""
+        layout = Layout(len(runs), form.bulky)
+        parts, early, early_bytes = self.parts, [], 0
+        if isinstance(parts, Parts) and form.on_cpu and (len(runs) < _FEW_LANES or points.count > 1):
+            early_bytes = parts.bytes_of(early := parts.ahead_of(points.varied))
+        per_round = len(runs) * (4 * sum(draws.normal + draws.uniform for _, draws in self.streams) + early_bytes)
+        block_bytes = _CPU_BLOCK_BYTES if form.on_cpu else _ACCELERATOR_BLOCK_BYTES
         length = min(max(block_bytes // max(per_round, 1), 4), _LONGEST_BLOCK)
+        along_rounds = bool(early) and len(runs) < _FEW_LANES
+        length = min(-(-length // _FEW_LANES) * _FEW_LANES, _LONGEST_AHEAD) if along_rounds else length
+
+        def one_round(
+            leaves: list[Array], t: Array, run: Array, drawn: Drawn, known: list[Array], carry: Carry
+        ) -> Carry:
+            inputs = leaves, carry.state, rounds_of(self.streams, seed, run, t, drawn)
+            state, readings = parts.step(inputs, dict(zip(early, known, strict=True)), watchful=form.watchful)
+            return carry.after(state, readings)
+
+        def ahead(t: Array, run: Array, drawn: Drawn) -> list[Array]:
+            return cast(Parts, parts).evaluate(early, points.first, rounds_of(self.streams, seed, run, t, drawn))
 
         def play_block(first: Place) -> Place:
-            origin = first.played
-            block = self.draw(seed, runs, origin + 1, length)
+            # Blocks start at fixed rounds, so that a round is worked out alike wherever a call begins.
+            origin = first.played - lax.rem(first.played, np.int32(length))
+            drawn = self.draw(seed, runs, origin + 1, length)
+            rounds = origin + 1 + jnp.arange(length, dtype=jnp.int32)
+            known = _in_advance(ahead, rounds, runs, drawn, along_rounds=along_rounds) if early else []
+            block = _laid_out((drawn, known), layout, leading=1)
 
             def play_round(leaves: list[Array], index: Array, carry: Carry) -> Carry:
-                drawn = jax.tree.map(
-                    lambda leaf: lax.dynamic_index_in_dim(leaf, index, keepdims=False, allow_negative_indices=False),
-                    block,
+                own = functools.partial(one_round, leaves, origin + index + 1)
+                return over_lanes(
+                    own, runs, *jax.tree.map(lambda leaf: _row(leaf, index), block), carry, bulky=form.bulky
                 )
-                return over_lanes(lambda *own: self.round(leaves, seed, origin + index + 1, *own), runs, drawn, carry)
 
             def play(played: Array, end: Array, carry: Carry) -> Carry:
                 def one_point(leaves: list[Array], carry: Carry) -> Carry:
-                    return lax.fori_loop(played - origin, end - origin, functools.partial(play_round, leaves), carry)
+                    carry = carry._replace(tally=_laid_out(carry.tally, layout))
+                    carry = lax.fori_loop(played - origin, end - origin, functools.partial(play_round, leaves), carry)
+                    tally = jax.tree.map(lambda leaf: jnp.moveaxis(leaf, layout.axis_in(leaf), -1), carry.tally)
+                    return carry._replace(tally=tally)
 
                 return points.map(one_point, carry)
 
-            return first.advanced(jnp.minimum(origin + length, span[1]), checkpoints, play)
+            return first.advanced(jnp.minimum(origin + length, span.end), checkpoints, play)
 
-        first = Place.after(span[0], checkpoints, progress)
-        return lax.while_loop(lambda place: place.played < span[1], play_block, first).progress
+        first = Place(span.played, span.slot, progress)
+        return lax.while_loop(lambda place: place.played < span.end, play_block, first).progress
 
     def draw(self, seed: Array, runs: Array, first: Array, length: int) -> Drawn:
         """Each stream's normals and uniforms for `length` rounds, as [round, position, run]."""
@@ -185,6 +254,31 @@ class Loop:
             address = Address(seed, int(stream), runs[None, None, :], t)
             blocks.append((block_of(address.normal, draws.normal), block_of(address.uniform, draws.uniform)))
         return blocks
+
+
+def _in_advance(function: Callable[..., Tree], rounds: Array, runs: Array, drawn: Drawn, *, along_rounds: bool) -> Tree:
+    """`function(t, run, draws)` as [round, ..., run], vectorised along the rounds or along the runs."""
+    if not along_rounds:
+        return jax.vmap(lambda t, own: over_lanes(functools.partial(function, t), runs, own))(rounds, drawn)
+
+    def one_run(run: Array, own: Drawn) -> Tree:
+        return over_lanes(lambda t, row: function(t, run, row), rounds, own)
+
+    found = jax.vmap(one_run)(runs, jax.tree.map(lambda leaf: leaf.swapaxes(0, -1), drawn))
+    return jax.tree.map(lambda leaf: once(leaf).swapaxes(0, -1), found)
+
+
+def _laid_out(values: Tree, layout: Layout, leading: int = 0) -> Tree:
+    """Values with their runs last, as the layout has them after some leading axes."""
+
+    def moved(leaf: Array) -> Array:
+        return leaf if layout.axis(math.prod(leaf.shape[leading:-1])) else jnp.moveaxis(leaf, -1, leading)
+
+    return jax.tree.map(moved, values)
+
+
+def _row(array: Array, index: Array) -> Array:
+    return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
 
 
 def rounds_of(streams: StreamDraws, seed: Array, run: Array, t: Array, drawn: Drawn) -> Rounds:

@@ -12,6 +12,7 @@ from jax import Array, lax
 from jbandit.core.compiling import holds_user_code
 from jbandit.core.module import Module, Tree, param
 from jbandit.core.stack import signature
+from jbandit.core.states import held, released
 from jbandit.core.streams import Address, Stream
 from jbandit.engine.records import Records, Step, Total
 from jbandit.errors import InputError
@@ -113,7 +114,7 @@ class Game(Process):
             )
             round = round._replace(context=jax.tree.map(jnp.zeros_like, shapes))
         with jax.named_scope("init"):
-            own = self.learner.first_state(round)
+            own = held(self.learner.first_state(round))
         watched = self.comparator and self.comparator.init()
         last_play = jnp.asarray(self.learner.domain.center) if self.env.switching() else None
         return State(own, env_state, watched, last_play, instance)
@@ -121,18 +122,18 @@ class Game(Process):
     def step(self, state: State, rounds: Rounds) -> tuple[State, Readings]:
         learner, env, kind = self.learner, _as_drawn(self.env, state.instance), self.learner.feedback
         scene, env_state, context = self._shown(env, state.environment, rounds)
-        round = rounds[Stream.LEARNER]._replace(context=context)
+        round, own = rounds[Stream.LEARNER]._replace(context=context), released(state.learner)
         with jax.named_scope("act"):
-            play, memo = self._act(state.learner, round)
+            play, memo = self._act(own, round)
         queries = self._queries(play)
         answer = _checked(env, env.answer(scene, play, kind, rounds[Stream.NOISE]))
         with jax.named_scope("update"):
-            after = learner.update(state.learner, memo, answer.feedback, round._replace(extra=answer.extra))
+            after = held(learner.update(own, memo, answer.feedback, round._replace(extra=answer.extra)))
         env_state = env.reacted(env_state, queries[0], rounds[Stream.SCENE])
 
         scored = scene if answer.scene is None else answer.scene
         watched, readings = _watch(self.comparator, state.comparator, scored, rounds)
-        events, totals, last_play = learner.events(state.learner, round), dict(answer.totals or {}), None
+        events, totals, last_play = learner.events(own, round), dict(answer.totals or {}), None
         if (switching := env.switching()) and state.last_play is not None:
             paid, last_play = switching.of(jnp.ravel(queries[0] - state.last_play)), queries[0]
             answer, totals["switching_loss"] = answer._replace(loss=answer.loss + paid), paid
@@ -143,9 +144,7 @@ class Game(Process):
         readings.latest.update(records={name: jnp.asarray(each, float) for name, each in learner.details().items()})
         readings.peaks.update(excess=functools.reduce(jnp.maximum, map(learner.domain.excess, queries)))
         readings.peaks.update(nan=self._rounds_left_if_nan(state, round.t), out_of_range=env.is_out_of_range(scene))
-        step = Step(
-            round.t, queries[0], answer.loss, answer.feedback, state.learner, context, scene, env, learner, answer.extra
-        )
+        step = Step(round.t, queries[0], answer.loss, answer.feedback, own, context, scene, env, learner, answer.extra)
         for name, statistic in self.records:
             is_total = isinstance(statistic, Total)
             value = statistic.statistic(step) if isinstance(statistic, Total) else statistic(step)
@@ -184,14 +183,23 @@ class Game(Process):
             due = (t % -(-leaf.size // _CHECKED_EACH_ROUND) == 0) | (t == self.learner.problem.horizon)
             return lax.cond(due, lambda: jnp.isnan(leaf).any(), lambda: False)
 
-        owners = ("state", self.learner, state.learner), ("the environment's state", self.env, state.environment)
+        owners = (self.learner, state.learner), (self.env, state.environment)
+        own, environment = (tree if holds_user_code(part) else None for part, tree in owners)
         return {
-            owner + jax.tree_util.keystr(path): jnp.where(holds_nan(leaf), LAST_ROUND - t, 0).astype(jnp.int32)
-            for owner, part, tree in owners
-            if holds_user_code(part)
-            for path, leaf in jax.tree.leaves_with_path(tree)
+            name: jnp.where(holds_nan(leaf), LAST_ROUND - t, 0).astype(jnp.int32)
+            for name, leaf in named_leaves(state._replace(learner=own, environment=environment)).items()
             if jnp.issubdtype(leaf.dtype, jnp.inexact)
         }
+
+
+def named_leaves(state: State) -> dict[str, Any]:
+    """Those of the learner and the environment, as a message would call them."""
+    owners = ("state", state.learner), ("the environment's state", state.environment)
+    return {
+        owner + jax.tree_util.keystr(path): leaf
+        for owner, tree in owners
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
 
 
 def rounds_at(process: Process, seed: Array, run: Array, t: Array) -> Rounds:

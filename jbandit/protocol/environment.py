@@ -117,6 +117,10 @@ class Environment(Module):
         """The number of rounds that the data hold, if there is an end."""
         return None
 
+    def padded(self) -> Self:
+        """The same problem with its data padded to a standard size, so that other data can use the same program."""
+        return self
+
     def about(self) -> str:
         """What was found in the user's data, such as "5,651 days of 36 assets"."""
         return ""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jbandit.core.machine import Machine
+from jbandit.engine.parts import Parts, Unread
 from jbandit.engine.program import Program
 from jbandit.errors import InputError
 
@@ -15,6 +16,11 @@ _CPU_RUNS, _CPU_POINTS = 256, 16  # a piece with fewer runs has more points
 _CPU_CACHE_BYTES = 2**20  # the states of one grid point's runs should stay in cache
 _LARGEST_LANED_STATE = 2**15  # a run with a larger state vectorises better by itself
 _VECTOR_RUNS = 16
+_BULKY_BESIDE_MATRICES, _BULKY_CACHE_BYTES = 64, 3 * 2**17
+_MID_SIZED_STATE, _MID_SIZED_RUNS = 2**11, 64
+# A core does about ten operations in a nanosecond, and compiles a program in about half a second.
+_BRIEF_OPERATIONS, _SPARE_OPERATIONS, _OPERATIONS_FOR_A_DRAW = 2e9, 5e8, 60
+_STANDARD_RUNS, _FEW_PIECES = (64, 16), 32
 _ACCELERATOR_LANES, _LANES_WORTH_A_POINT = 2**20, 32
 
 
@@ -24,10 +30,19 @@ class Cut(NamedTuple):
     points: int
     runs: int
     together: bool  # vectorise across points too, rather than take them in turn
+    bulky: int = 0  # values of this many numbers or more have their runs first, unless it is 0
+    brief: bool = False  # whether to compile in haste
+    watching: bool = False  # whether the games carry their comparators, which spares a second pass over the scenes
 
 
-def choose_cut(program: Program, rounds: np.ndarray, points: int, runs: int, machine: Machine) -> Cut:
-    """A cut that suits the machine, and gives each of its players a piece if there is work enough."""
+def choose_cut(
+    program: Program, rounds: np.ndarray, points: int, runs: int, machine: Machine, *, spares: bool = False
+) -> Cut:
+    """A cut that suits the machine, and gives each of its players a piece if there is work enough.
+
+    It follows from the trace and these sizes, never from a clock. With `spares`, a short job may play more runs than it
+    needs, so that its program serves any number of seeds.
+    """
     state_bytes, log_bytes = program.sizes
     lane_bytes = 4 * state_bytes + 3 * log_bytes * log_slots(rounds)
     if lane_bytes > machine.memory:
@@ -35,13 +50,36 @@ def choose_cut(program: Program, rounds: np.ndarray, points: int, runs: int, mac
             f"One run needs about {lane_bytes / 2**30:.3g} GB, which is too much for this machine's memory. "
             "Use fewer checkpoints or records, a shorter horizon, or a smaller problem."
         )
-    if machine.on_cpu:
-        return _for_cores(state_bytes, max(min(2**27, machine.memory // 8) // lane_bytes, 1), points, runs, machine)
-    return _for_accelerators(min(max(machine.memory // 8 // lane_bytes, 1), _ACCELERATOR_LANES), points, runs, machine)
+    if not machine.on_cpu:
+        lanes = min(max(machine.memory // 8 // lane_bytes, 1), _ACCELERATOR_LANES)
+        return _for_accelerators(lanes, points, runs, machine)
+    lanes, cost = max(min(2**27, machine.memory // 8) // lane_bytes, 1), program.loop.parts.cost
+    cached, bulky = _layout(state_bytes, program.loop.parts)
+    draws = sum(each.normal + each.uniform for _, each in program.streams)
+    for_a_run = (cost.operations + _OPERATIONS_FOR_A_DRAW * draws) * int(rounds[-1]) * points
+    brief = for_a_run * runs <= _BRIEF_OPERATIONS
+    for width in _STANDARD_RUNS if brief and spares and not cost.effects else ():
+        is_cheap = for_a_run * (-runs % width) <= _SPARE_OPERATIONS and points * math.ceil(runs / width) <= _FEW_PIECES
+        if is_cheap and width <= min(lanes, cached):
+            return Cut(1, width, False, bulky, brief)
+    alone = state_bytes > _LARGEST_LANED_STATE  # taking points in turn would copy their states
+    return _for_cores(cached, lanes, 1 if alone else points, runs, machine, points)._replace(bulky=bulky, brief=brief)
 
 
-def _for_cores(state_bytes: int, lanes: int, points: int, runs: int, machine: Machine) -> Cut:
-    cached = min(_CPU_RUNS, _CPU_CACHE_BYTES // state_bytes) if state_bytes <= _LARGEST_LANED_STATE else 1
+def _layout(state_bytes: int, parts: Parts | Unread) -> tuple[int, int]:
+    """The runs whose working values stay in cache together, and the size from which a value is bulky."""
+    cost = parts.cost
+    touched = max(state_bytes - cost.buffer_bytes, 1)
+    if touched <= _LARGEST_LANED_STATE:
+        most = _CPU_RUNS if state_bytes <= _MID_SIZED_STATE else _MID_SIZED_RUNS
+        return min(most, _CPU_CACHE_BYTES // touched), cost.least_buffer
+    # XLA copies the matrices of a lone run, but a library multiplies them sooner. Only a lone run skips a branch.
+    runs = max(_BULKY_CACHE_BYTES // touched, 1 if parts.multiplies(_BULKY_BESIDE_MATRICES) else 2)
+    return 1 if cost.branches else 2 ** int(math.log2(runs)), _BULKY_BESIDE_MATRICES
+
+
+def _for_cores(cached: int, lanes: int, points: int, runs: int, machine: Machine, all_points: int) -> Cut:
+    """`points` is the most that a piece may hold."""
     width = min(lanes, cached)
     together = runs < _VECTOR_RUNS and points > 1 and cached > 1
     own_runs = _even_share(runs, width)
@@ -49,7 +87,7 @@ def _for_cores(state_bytes: int, lanes: int, points: int, runs: int, machine: Ma
         max(width // own_runs, 1) if together else min(_CPU_POINTS * max(cached // own_runs, 1), lanes // own_runs)
     )
     own_points = _even_share(points, most_points)
-    while math.ceil(points / own_points) * math.ceil(runs / own_runs) < machine.players:
+    while math.ceil(all_points / own_points) * math.ceil(runs / own_runs) < machine.players:
         if own_runs >= 2 * _VECTOR_RUNS:
             own_runs = math.ceil(own_runs / 2)
         elif own_points > 1:

@@ -74,8 +74,12 @@ class Hindsights:
             if (arena, dtype) not in self._jobs:
                 program, rounds, here = self._programs.get(arena.survey, dtype), arena.watched_rounds, self._machine
                 runs = len(self._runs) if arena.survey.is_random() else 1
-                most = min(runs, _SOLVED_AT_ONCE) if arena.comparator.replays else runs
-                cut = choose_cut(program, rounds, 1, most, here._replace(players=1) if most < runs else here)
+                comparator = arena.comparator
+                most = min(runs, _SOLVED_AT_ONCE) if comparator.replays else runs
+                spares = arena.survey.is_random() and not (comparator.replays or comparator.solves_each_prefix)
+                cut = choose_cut(
+                    program, rounds, 1, most, here._replace(players=1) if most < runs else here, spares=spares
+                )
                 self._jobs[arena, dtype] = Job({"": arena.survey}, program, rounds, self._runs, cut)
             return self._jobs[arena, dtype]
 
@@ -139,6 +143,10 @@ def solve(arena: Arena, log: Log | None, member: int = 0, runs: int = 1) -> Hind
         raise InputError("The loss function is not convex on the domain, so its best points cannot be certified.")
     places = None if arena.solved_at is None else (np.searchsorted(solved_at, rounds), np.isin(rounds, solved_at))
     return _in_full(hindsight._replace(convex=None), places, runs=max(map(len, watched), default=1))
+
+
+def first_runs(hindsight: Hindsight, runs: int) -> Hindsight:
+    return hindsight if len(hindsight.loss) <= runs else _joined([hindsight], start=0, stop=runs)
 
 
 @machine.beside_the_arrays("runs")

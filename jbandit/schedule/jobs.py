@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jbandit.compiler.lanes import Layout
 from jbandit.core import compiling, machine
 from jbandit.core.stack import Stack
 from jbandit.engine.arena import Row
-from jbandit.engine.loop import Log, Progress
+from jbandit.engine.loop import Form, Lanes, Log, Progress, Span
 from jbandit.engine.players import Player, choose_player
-from jbandit.engine.processes import LAST_ROUND, Process
+from jbandit.engine.processes import LAST_ROUND, Process, named_leaves
 from jbandit.engine.program import Program, placed
 from jbandit.schedule.cuts import Cut, log_slots
 from jbandit.schedule.snapshots import Snapshots
@@ -34,7 +35,7 @@ class Job:
 
     def __init__(
         self,
-        processes: dict[str, Process],
+        processes: Mapping[str, Process],
         program: Program,
         rounds: np.ndarray,
         runs: range,
@@ -45,6 +46,7 @@ class Job:
         self.rows = rows or {}
         self.keys, self._processes = tuple(processes), list(processes.values())
         self.program, self.rounds, self.runs, self.cut, self.kept_runs = program, rounds, runs, cut, kept_runs
+        self._checkpoints = np.r_[rounds, np.full(log_slots(rounds) - len(rounds), LAST_ROUND)].astype(np.int32)
         self._rounds_per_call = _FIRST_CALL_ROUNDS
         self._on_device: dict[Any, Stack] = {}
         self._players: dict[Any, Player] = {}
@@ -61,25 +63,14 @@ class Job:
         self, members: range, runs: range, seed: int, report: Callable[[int], None], snapshots: Snapshots | None
     ) -> Played:
         """`report` hears how many rounds each call played, and may raise to stop the piece."""
-        loop, slots, device = self.program.loop, log_slots(self.rounds), machine.devices()[0]
-        checkpoints = np.r_[self.rounds, np.full(slots - len(self.rounds), LAST_ROUND)].astype(np.int32)
         with compiling.precision(self.program.dtype):
-            lanes = (
-                self.points(members),
-                np.uint32(seed),
-                np.arange(runs.start, runs.start + self.cut.runs, dtype=np.uint32),
-            )
-            if device not in self._players:
-                with loop.lock:
-                    if device not in self._players:
-                        self._players[device] = choose_player(loop, lanes, checkpoints, int(self.rounds[-1]))
-            player = self._players[device]
-
-            def advance(progress: Progress, played: int, end: int) -> Progress:
-                span = np.array([played, end], np.int32)
-                return jax.block_until_ready(player.advance(*lanes, progress, checkpoints, span))
-
-            (carry, tallies), seconds = self._to_the_horizon(loop.start(*lanes, slots), advance, report, snapshots)
+            numbers = np.arange(runs.start, runs.start + self.cut.runs, dtype=np.uint32)
+            lanes = self.points(members), np.uint32(seed), numbers
+            player = self._player(lanes, watchful=not machine.on_cpu())
+            (carry, tallies), seconds, suspects = self._to_the_horizon(player, lanes, report, snapshots)
+            if suspects[: len(members), : len(runs)].any():
+                suspects[len(members) :] = suspects[:, len(runs) :] = False
+                carry, tallies = self._watched(lanes, Progress(carry, tallies), suspects, report)
         log = Log(tallies, carry.peaks)
         return Played(jax.device_get(log) if machine.on_cpu() else log, seconds, player.name)
 
@@ -92,23 +83,35 @@ class Job:
                 shared = list(map(placed, whole.first))
                 self._on_device[device] = whole.evolve(first=shared, count=self.cut.points, together=self.cut.together)
         whole = self._on_device[device]
+        if self.cut.points == 1:  # so that one program serves any grid
+            own = {place: placed(each[members.start]) for place, each in whole.varied.items()}
+            return whole.evolve(first=[own.get(place, leaf) for place, leaf in enumerate(whole.first)], varied={})
         padded = np.minimum(members.start + np.arange(self.cut.points), len(self.keys) - 1)
         return whole.evolve(varied={place: placed(each[padded]) for place, each in whole.varied.items()})
 
+    def _player(self, lanes: Lanes, *, watchful: bool) -> Player:
+        loop, key = self.program.loop, (machine.devices()[0], watchful)
+        if key not in self._players:
+            with loop.lock:
+                if key not in self._players:
+                    own = (True, self.cut.bulky, self.cut.brief) if machine.on_cpu() else (False, 0, False)
+                    form = Form(*own, watchful or not loop.parts.lasting)
+                    self._players[key] = choose_player(loop, form, lanes, self._checkpoints, int(self.rounds[-1]))
+        return self._players[key]
+
     def _to_the_horizon(
-        self,
-        progress: Progress,
-        advance: Callable[[Progress, int, int], Progress],
-        report: Callable[[int], None],
-        snapshots: Snapshots | None,
-    ) -> tuple[Progress, float]:
-        played, seconds, horizon = 0, 0.0, int(self.rounds[-1])
+        self, player: Player, lanes: Lanes, report: Callable[[int], None], snapshots: Snapshots | None
+    ) -> tuple[Progress, float, np.ndarray]:
+        """It also gives the seconds taken, and flags the lanes in which a light watch saw a sign of NaN."""
+        played, seconds, last = 0, 0.0, int(self.rounds[-1]) - (not player.form.watchful)
+        progress = self._start(player, lanes)
+        suspects = self._suspects(progress, player.form)
         if snapshots:
             played, seconds, progress = snapshots.restore(progress)
         report(played)
-        while played < horizon:
-            rounds, began = min(self._rounds_per_call, horizon - played), time.perf_counter()
-            progress = advance(progress, played, played + rounds)
+        while played < last:
+            rounds, began = min(self._rounds_per_call, last - played), time.perf_counter()
+            progress = self._after(player, lanes, progress, played, played + rounds)
             took = time.perf_counter() - began
             played, seconds = played + rounds, seconds + took
             if rounds == self._rounds_per_call:
@@ -121,7 +124,45 @@ class Job:
                 raise
             if snapshots and snapshots.is_due():
                 snapshots.save(played, seconds, progress)
-        return progress, seconds
+        suspects |= self._suspects(progress, player.form)
+        if played < self.rounds[-1]:  # the state that acts last has been read
+            progress = self._after(player, lanes, progress, last, last + 1)
+            suspects |= _flagged(progress)
+            report(1)
+        return progress, seconds, suspects
+
+    def _watched(self, lanes: Lanes, ended: Progress, suspects: np.ndarray, report: Callable[[int], None]) -> Progress:
+        """Play again under the full watch, until it has found the round in which each suspect first held NaN."""
+        player, played, horizon = self._player(lanes, watchful=True), 0, int(self.rounds[-1])
+        progress = self._start(player, lanes)
+        while played < horizon:
+            end = min(played + min(4 * played + _FIRST_CALL_ROUNDS, self._rounds_per_call), horizon)
+            progress, played = self._after(player, lanes, progress, played, end), end
+            report(0)
+            if played < horizon and _flagged(progress)[suspects].all():
+                peaks = ended.carry.peaks | {"nan": progress.carry.peaks["nan"]}
+                return ended._replace(carry=ended.carry._replace(peaks=peaks))
+        return progress
+
+    def _start(self, player: Player, lanes: Lanes) -> Progress:
+        return self.program.loop.start(*lanes, len(self._checkpoints), player.form.bulky)
+
+    def _after(self, player: Player, lanes: Lanes, progress: Progress, played: int, end: int) -> Progress:
+        span = Span.of(played, end, self._checkpoints)
+        return jax.block_until_ready(player.advance(*lanes, progress, self._checkpoints, span))
+
+    def _suspects(self, progress: Progress, form: Form) -> np.ndarray:
+        """As [point, run]: whether a leaf that the watch leaves out holds NaN."""
+        found, layout = np.zeros((self.cut.points, self.cut.runs), bool), Layout(self.cut.runs, form.bulky)
+        leaves = {} if form.watchful else named_leaves(progress.carry.state)
+        for name in leaves.keys() & self.program.loop.parts.lasting.keys():
+            if (nan := np.isnan(np.asarray(leaves[name]))).any():
+                found |= np.moveaxis(nan, layout.axis(nan.size // found.size) or 1, 1).reshape(*found.shape, -1).any(2)
+        return found
+
+
+def _flagged(progress: Progress) -> np.ndarray:
+    return np.any([np.asarray(peak) > 0 for peak in progress.carry.peaks["nan"].values()], axis=0)
 
 
 class Piece(NamedTuple):

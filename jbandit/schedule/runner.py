@@ -10,7 +10,7 @@ from jbandit.core import machine
 from jbandit.engine.accounting import account
 from jbandit.engine.outcome import Outcome
 from jbandit.engine.program import Programs
-from jbandit.schedule.hindsights import Hindsights, solve
+from jbandit.schedule.hindsights import Hindsights, first_runs, solve
 from jbandit.schedule.jobs import Piece
 from jbandit.schedule.snapshots import Snapshots
 
@@ -50,7 +50,7 @@ class Runner:
         rows, runs = [piece.job.rows[key] for key in piece.keys], piece.runs
         # Rows are accounted together where they share a comparator. It comes first, so that a loss that cannot be
         # scored stops the study at once.
-        sharing = {} if rows[0].arena.rides_along else {row.arena: row for row in rows}
+        sharing = {} if rows[0].arena.rides_along or piece.job.cut.watching else {row.arena: row for row in rows}
         known = {arena: self._hindsights.of(row, runs) for arena, row in sharing.items()}
         snapshots = Snapshots(self.states / f"{piece.name}.npz") if self.states else None
         log, seconds, by = piece.job.play(piece.members, runs, self.seed, on_progress, snapshots)
@@ -58,7 +58,8 @@ class Runner:
         for _, group in itertools.groupby(rows, lambda row: row.arena if known else object()):
             own = list(group)
             arena, members = own[0].arena, range(len(outcomes), len(outcomes) + len(own))
-            hindsight = known.get(arena) or solve(arena, log, members.start, len(runs))
+            width = piece.job.cut.runs if piece.job.cut.watching else len(runs)  # so that one program serves all
+            hindsight = known.get(arena) or first_runs(solve(arena, log, members.start, width), len(runs))
             outcomes += account(own, log, members, hindsight, runs, piece.job.kept_runs)
         return [outcome._replace(seconds=seconds / len(rows), played_by=frozenset([by])) for outcome in outcomes]
 

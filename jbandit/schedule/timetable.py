@@ -17,13 +17,14 @@ def lay_out(
     groups: dict[Hashable, list[str]] = defaultdict(list)
     for key, own in runs.items():
         row = rows[key]
-        logged = row.arena.rounds.tobytes(), row.arena.comparator.replays
+        logged = row.arena.rounds.tobytes(), row.arena.comparator.replays, row.is_watching
         groups[row.game.signature, logged, row.dtype, own].append(key)
     jobs = []
     for keys in groups.values():
         row, own = rows[keys[0]], runs[keys[0]]
         program, count = programs.get(row.game, row.dtype), len(own) if row.game.is_random() else 1
-        cut = choose_cut(program, row.logged_rounds, len(keys), count, players)
+        cut = choose_cut(program, row.logged_rounds, len(keys), count, players, spares=row.game.is_random())
+        cut = cut._replace(watching=row.is_watching)
         jobs.append(job_of(rows, programs, keys, own, cut, kept_runs))
     return jobs
 
@@ -32,8 +33,8 @@ def job_of(
     rows: Mapping[str, Row], programs: Programs, keys: Sequence[str], runs: range, cut: Cut, kept_runs: int
 ) -> Job:
     first, own = rows[keys[0]], {key: rows[key] for key in keys}
-    program = programs.get(first.game, first.dtype)
-    return Job({key: row.game for key, row in own.items()}, program, first.logged_rounds, runs, cut, kept_runs, own)
+    games = {key: row.played(watching=cut.watching) for key, row in own.items()}
+    return Job(games, programs.get(games[keys[0]], first.dtype), first.logged_rounds, runs, cut, kept_runs, own)
 
 
 def in_order(jobs: Sequence[Job]) -> list[Piece]:

@@ -4,6 +4,7 @@ import functools
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.scipy.linalg import solve_triangular
 
@@ -16,6 +17,17 @@ _PANELS = 3
 def dot(a: Array, b: Array) -> Array:
     """a·b as a sum, which XLA fuses with its neighbours."""
     return jnp.sum(a * b)
+
+
+def with_row(table: Array, place: Array | int, row: Array) -> Array:
+    """`table.at[place].set(row)`, for a row that was worked out from the table itself."""
+    return table.at[place].set(once(row))
+
+
+def scaled_less_outer(matrix: Array, factors: Array, column: Array, row: Array) -> Array:
+    """factors[0]·matrix − factors[1]·column·rowᵀ."""
+    factors = once(factors)
+    return factors[0] * matrix - once(factors[1] * column)[:, None] * row[None]
 
 
 def norm(x: Array) -> Array:
@@ -44,23 +56,26 @@ def orthogonal_to(direction: Array, u: Array) -> Array:
     return padded - mirror * (dot(direction, padded) / (1 + direction[-1]))
 
 
-def cholesky_by_columns(matrix: Array) -> Array:
-    """`lax.linalg.cholesky` as a loop, which vectorises across runs. If it fails, all of it is NaN."""
-    size = len(matrix)
+def cholesky_by_columns(matrices: Array) -> Array:
+    """`lax.linalg.cholesky` as a loop, which vectorises across runs. A factor that fails is all NaN."""
+    size, matrix = matrices.shape[-1], jnp.moveaxis(matrices, (-2, -1), (0, 1))  # under `vmap` a write would be a copy
+    index = np.arange(size).reshape(-1, *[1] * (matrix.ndim - 2))
 
     def with_column(first: int, stop: int, j: Array, lower: Array) -> Array:
         known = lax.dynamic_index_in_dim(lower[:, :stop], j, allow_negative_indices=False)
         own = lax.dynamic_index_in_dim(matrix[first:], j, 1, False, allow_negative_indices=False)
         rest = once(own - jnp.sum(lower[first:, :stop] * known, axis=1))
-        column = jnp.where(jnp.arange(first, size) >= j, rest * once(lax.rsqrt(_entry(rest, j - first))), 0)
-        return lax.dynamic_update_slice(lower, column[:, None], (first, j), allow_negative_indices=False)
+        column = jnp.where(index[first:] >= j, rest * once(lax.rsqrt(_entry(rest, j - first)))[None], 0)
+        place: list[int | Array] = [first, j, *[0] * (matrix.ndim - 2)]
+        return lax.dynamic_update_slice(lower, column[:, None], place, allow_negative_indices=False)
 
     lower, width = jnp.zeros_like(matrix), max(-(-size // _PANELS), LARGEST_UNROLLED)
     for first in range(0, size, width):  # each panel reads only the part of L that it needs
         stop = min(first + width, size)
         lower = lax.fori_loop(first, stop, functools.partial(with_column, first, stop), lower)
     # NaN in any column reaches the last.
-    return jnp.where(jnp.isnan(lower[-1, -1]) & jnp.tri(size, dtype=bool), jnp.nan, lower)
+    failed = jnp.isnan(lower[-1:, -1:]) & (index[:, None] >= index[None])
+    return jnp.moveaxis(jnp.where(failed, jnp.nan, lower), (0, 1), (-2, -1))
 
 
 def lu_by_columns(matrix: Array) -> tuple[Array, Array, Array]:

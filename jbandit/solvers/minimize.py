@@ -1,6 +1,5 @@
 """Minimise any convex function over a domain, with a certificate."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -16,6 +15,7 @@ LARGEST_DOUBT = 1e-3  # that a gap which is not negligible may be, as a share of
 _NEGLIGIBLE_GAP = 1e-6  # as a share of `local_size`
 _MOST_NEWTON_STEPS = 30
 _MOST_REJECTED_STEPS = 10
+_PLANES_PER_DEGREE = 8
 _LEAST_GAIN = 0.5  # a guessed Hessian is kept while each step cuts the gap to this share
 
 
@@ -77,13 +77,24 @@ class _Descent(NamedTuple):
     rejected: int | Array
 
 
+class _Planes(NamedTuple):
+    """Tangent planes of the objective, each in a row."""
+
+    points: Array
+    values: Array
+    slopes: Array
+    stretched: Array  # the slopes, in the axes of the ellipsoid
+
+
 class _Cuts(NamedTuple):
     center: Array
     axes: Array
+    planes: _Planes
     x: Array  # the best point so far
     value: Array
     lower: Array
     steps: int
+    calls: int | Array  # of the objective
 
 
 def local_size(size: Scalar, value: Scalar, rounds: Scalar, radius: Scalar = 1.0) -> Array:
@@ -112,12 +123,17 @@ def minimize(objective: Objective, domain: ConvexSet, start: Array, tolerance: T
 def minimize_near(
     objective: Objective, domain: ConvexSet, start: Array, tolerance: Tolerance, guess: Array | None
 ) -> tuple[Minimum, Array]:
-    """As `minimize`, from a guess at the Hessian, which it mends and returns. The true one serves where that stalls."""
+    """As `minimize`, from a guess at the Hessian, which it mends and returns. The true one serves where that stalls.
+
+    A guess is given where the objective is costly, so the ellipsoid method then keeps its earlier tangent planes.
+    """
     end = _projected_newton(objective, domain, start, tolerance, guess)
     if not domain.projects:
         return end.best, end.hessian
     solved = end.best.gap <= tolerance(end.best.value)
-    return lax.cond(solved, lambda: end.best, lambda: _ellipsoids(objective, domain, end.best, tolerance)), end.hessian
+    memory = 1 if guess is None else _PLANES_PER_DEGREE * domain.degrees
+    best = lax.cond(solved, lambda: end.best, lambda: _ellipsoids(objective, domain, end.best, tolerance, memory))
+    return best, end.hessian
 
 
 def _projected_newton(
@@ -166,32 +182,57 @@ def _secant_update(hessian: Array, move: Array, change: Array) -> Array:
     return jnp.where((dot(move, change) > 0) & jnp.isfinite(mended).all(), mended, hessian)
 
 
-def _ellipsoids(objective: Objective, domain: ConvexSet, known: Minimum, tolerance: Tolerance) -> Minimum:
-    """Central cuts. The minimum stays inside center + axes @ (unit ball), which bounds it from below."""
+def _ellipsoids(objective: Objective, domain: ConvexSet, known: Minimum, tolerance: Tolerance, memory: int) -> Minimum:
+    """The minimum stays inside center + axes @ (unit ball), where each tangent plane bounds it from below.
+
+    A plane's depth is how far beyond the centre it cuts, in radii. The objective is called only when none of the
+    `memory` planes that are kept would still shrink the ellipsoid.
+    """
     d = domain.degrees
-    growth, squeeze = (d / math.sqrt(d * d - 1), math.sqrt((d - 1) / (d + 1))) if d > 1 else (1.0, 0.5)
+
+    def levels(planes: _Planes, center: Array, value: Array) -> tuple[Array, Array]:
+        """Each plane's least value on the ellipsoid, and its depth."""
+        heights = planes.values + jnp.sum(planes.slopes * (center - planes.points), axis=1)
+        reaches = jnp.sqrt(jnp.sum(planes.stretched**2, axis=1))
+        return heights - reaches, jnp.where((reaches > 0) & jnp.isfinite(value), (heights - value) / reaches, -jnp.inf)
 
     def cut(state: _Cuts) -> _Cuts:
-        center, axes, x, value, lower, steps = state
+        center, axes, planes, x, value, lower, steps, calls = state
         nearest = domain.project(center)
         inside = norm(center - nearest) <= 64 * machine_epsilon() * (norm(center) + domain.outer_radius)
-        here, gradient = lax.cond(inside, objective.first_order, lambda y: (jnp.inf, center - y), nearest)
+        depths = levels(planes, center, value)[1]
+        asks, idlest = inside & (depths.max() < -0.5 / d), jnp.argmin(depths)
+        here, gradient = lax.cond(asks, objective.first_order, lambda y: (jnp.inf, 0 * y), nearest)
         usable = jnp.isfinite(here) & jnp.all(jnp.isfinite(gradient))
-        lower = jnp.where(usable, jnp.maximum(lower, here - norm(gradient @ axes)), lower)
         x, value = jnp.where(here < value, nearest, x), jnp.minimum(here, value)
-        normal = unit(gradient @ axes)
-        downhill = axes @ normal
-        shrunk = center - downhill / (d + 1), growth * (axes + (squeeze - 1) * jnp.outer(downhill, normal))
+        fresh = _Planes(nearest, here, gradient, gradient @ axes)
+        planes = jax.tree.map(lambda old, new: old.at[idlest].set(jnp.where(usable, new, old[idlest])), planes, fresh)
+        floors, depths = levels(planes, center, value)
+        deepest = jnp.argmax(depths)
+        normal = unit(jnp.where(inside, planes.stretched[deepest], (center - nearest) @ axes))
+        depth = jnp.where(inside, jnp.clip(depths[deepest], -0.5 / d, 0.5), 0)
+        along, across = d * (1 - depth) / (d + 1), d * jnp.sqrt((1 - depth**2) / max(d * d - 1, 1))
+        move = -(1 + d * depth) / (d + 1) * normal
         # Automatic differentiation gives NaN exactly on some kinks. Step aside, still covering the minimum.
-        aside = center + 1e-3 * axes @ unit(jnp.ones(d)), 1.001 * axes
-        center, axes = jax.tree.map(lambda a, b: jnp.where(inside & ~usable, b, a), shrunk, aside)
-        return _Cuts(center, axes, x, value, lower, steps + 1)
+        aside = 1e-3 * unit(jnp.ones(d)), 1.001, 1.001
+        move, along, across = jax.tree.map(
+            lambda shrunk, other: jnp.where(asks & ~usable, other, shrunk), (move, along, across), aside
+        )
+
+        def reshaped(rows: Array) -> Array:
+            return across * rows + (along - across) * jnp.outer(rows @ normal, normal)
+
+        planes, lower = planes._replace(stretched=reshaped(planes.stretched)), jnp.maximum(lower, floors.max())
+        return _Cuts(center + axes @ move, reshaped(axes), planes, x, value, lower, steps + 1, calls + asks)
 
     def unfinished(s: _Cuts) -> Array:
-        return (s.value - s.lower > tolerance(s.value)) & (s.steps < 100 * d * (d + 1))
+        most = 100 * d * (d + 1)
+        return (s.value - s.lower > tolerance(s.value)) & (s.calls < most) & (s.steps < 5 * most)
 
     center = generic_point(domain)
     axes = 1.1 * domain.outer_radius * domain.basis()
     lower = jnp.where(jnp.isfinite(known.gap), known.value - known.gap, -jnp.inf)
-    end = lax.while_loop(unfinished, cut, _Cuts(center, axes, known.x, known.value, lower, 0))
+    nowhere = jnp.zeros((memory, len(center)))
+    planes = _Planes(nowhere, jnp.full(memory, -jnp.inf), nowhere, jnp.zeros((memory, d)))
+    end = lax.while_loop(unfinished, cut, _Cuts(center, axes, planes, known.x, known.value, lower, 0, 0))
     return Minimum(end.x, end.value, jnp.abs(end.value - end.lower))

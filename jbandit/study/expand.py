@@ -58,6 +58,7 @@ def plan(learners: Learners, env: Environments, **options: Unpack[Options]) -> P
                         rows.append(row_of(label, swept | env_swept, point, arena, problem, records, precision))
                         advance(1)
     _require_distinct(rows)
+    rows = [row.alone() for row in rows] if len(rows) == len(arenas) else rows
     if scaling is not None:
         _require_swept(scaling, rows)
     elif len(horizons) > 1:

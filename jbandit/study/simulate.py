@@ -11,7 +11,7 @@ from jbandit.engine.records import as_records
 from jbandit.schedule.remote import as_client
 from jbandit.study.checkpoints import choose_checkpoints
 from jbandit.study.expand import Environments, Learners, plan
-from jbandit.study.options import Options
+from jbandit.study.options import STUDY_KEYS, Options, require_keys
 
 if TYPE_CHECKING:  # results need xarray, which is slow to import
     from jbandit.analysis.result import Result
@@ -56,6 +56,7 @@ def replay(learners: Learners, env: Environments, *, run: int, **options: Unpack
     """
     from jbandit.study.execute import execute
 
+    require_keys(options, [*STUDY_KEYS, "executor", "progress"])  # a folder holds runs from the first
     first = checks.checked("run", checks.integer(0), run)
     record = {"play": "play", "round_loss": "round_loss", **dict(as_records(options.get("record", ())))}
     in_full = options | {"record": record, "seeds": 1, "checkpoints": "all", "curves": 1}

@@ -140,7 +140,7 @@ def evaluate(function: Callable[..., Tree], *args: Tree) -> Any:
     """A jnp `function(*args)` in float64, as NumPy arrays."""
     with compiling.precision("float64"):
         traced = compiling.Traced(function, *args)
-        compiled = compiling.reused(compiling.jit(traced, brief=True), [traced], "brief")
+        compiled = compiling.reused(compiling.jit(traced, effort="some"), [traced], "brief")
         return jax.device_get(compiled(*map(compiling.unseen, jax.tree.leaves(args))))
 
 

@@ -10,7 +10,7 @@ from scipy.special import logsumexp, softmax
 
 import jbandit as jb
 from jbandit.envs import Arms, LossSequence, SwitchingArms, Table
-from jbandit.learners.contextual.change_detector import Hull
+from jbandit.solvers.change_detector import Hull
 
 L = jb.learners
 LN2 = math.log(2)

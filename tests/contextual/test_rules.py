@@ -14,7 +14,7 @@ from jbandit.envs import Arms, LinearPayoffs, LossSequence, Table
 from jbandit.learners.contextual.base import inverse_powers
 from jbandit.learners.contextual.kl_ucb import lower_confidence
 from jbandit.learners.contextual.square_cb import inverse_gap_weights
-from jbandit.learners.contextual.thompson import beta
+from jbandit.solvers.beta import beta
 
 L = jb.learners
 LN2 = math.log(2)
@@ -205,7 +205,7 @@ def test_beta_draws_are_exact(copies):
 
     def draw(run):
         round = jb.Round.draw(jb.Draws(10 * copies, on_demand=True), 1, run=run)
-        return beta(first, second, round.normal, round)
+        return beta(first, second, round.normal, round.uniform_at)
 
     draws = np.asarray(jax.jit(jax.vmap(draw))(jnp.arange(100_000)))
     for column, a, b in zip(draws.T, first, second, strict=True):

@@ -75,7 +75,7 @@ def test_learners_share_the_environments_draws():
 
 def test_sweeps_of_learner_environment_and_horizon_compile_once(monkeypatch):
     traces, advance = [], Loop._advance
-    monkeypatch.setattr(Loop, "_advance", lambda *args: traces.append(None) or advance(*args))
+    monkeypatch.setattr(Loop, "_advance", lambda *args, **form: traces.append(None) or advance(*args, **form))
 
     class Mine(OGD):
         pass

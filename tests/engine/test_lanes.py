@@ -175,7 +175,8 @@ def test_these_functions_reach_every_rule(monkeypatch, float64):
     for function in FUNCTIONS.values():
         jax.eval_shape(functools.partial(over_lanes, function), np.ones((3, 7)), np.ones((2, 3, 7)))
     monkeypatch.setattr(machine, "on_cpu", lambda: False)
-    jax.eval_shape(functools.partial(over_lanes, draws), np.ones((3, 7)), np.ones((2, 3, 7)))
+    for function in draws, lambda x, m: jax.lax.rsqrt(x):
+        jax.eval_shape(functools.partial(over_lanes, function), np.ones((3, 7)), np.ones((2, 3, 7)))
     lacked_by_some_jax = {"add_any", "lt_to", "le_to", "stack", "unstack"}
     assert reached | lacked_by_some_jax == RULES.keys() | REWRITES.keys()
 
@@ -212,7 +213,7 @@ def test_restated_functions_are_accurate_over_their_whole_range(name, exact, tol
     x = np.concatenate([np.exp(own.uniform(-700, 700, 10_000)), own.uniform(0, 3, 10_000), 1 - small, 1 + small, edges])
     x = np.concatenate([x, -x])
     with np.errstate(all="ignore"):
-        for function in {getattr(elementary, name), elementary.QUICKER_IN_FLOAT64.get(name)} - {None}:
+        for function in {getattr(elementary, name), elementary.quicker_forms(np.dtype("float64")).get(name)} - {None}:
             np.testing.assert_allclose(jax.jit(function)(x), exact(x), tolerance, 1e-307)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from jax import lax
 
-from jbandit.compiler.lanes import over_lanes
+from jbandit.compiler.lanes import Layout, over_lanes
 from jbandit.core import compiling
 
 from laws.parts import each, seeded
@@ -69,14 +69,18 @@ def sums(rng):
     ]
 
 
-def require_plain(function, *args, exactly):
+def require_plain(function, *args, exactly, bulky=0):
     """Plain JAX compiles each step alone, since XLA miscompiles some chains of `jnp.roll`."""
-    found = compiling.jit(lambda *own: over_lanes(functools.partial(function, lambda step: step), *own))(*args)
+    layout, whole = Layout(LANES, bulky), functools.partial(function, lambda step: step)
+    given = [np.moveaxis(each, -1, layout.axis_in(each)) for each in args]
+    found = compiling.jit(lambda *own: over_lanes(lambda _, *rest: whole(*rest), np.zeros(LANES), *own, bulky=bulky))(
+        *given
+    )
     alone = functools.cache(compiling.jit)
     runs = [function(alone, *(jnp.asarray(each[..., lane]) for each in args)) for lane in range(LANES)]
     wanted = zip(*runs, strict=True)
     for place, (one, other) in enumerate(zip(found, wanted, strict=True)):
-        one, other = np.moveaxis(np.asarray(one), -1, 0), np.asarray(other)
+        one, other = np.moveaxis(np.asarray(one), layout.axis_in(one), 0), np.asarray(other)
         if exactly(place):
             np.testing.assert_array_equal(one, other, f"step {place}")
             assert (np.signbit(one) == np.signbit(other))[one == 0].all(), f"step {place} lost the sign of a zero"
@@ -105,13 +109,21 @@ def test_an_expression(seed, float64):
                 values = found[-1]
         return [*found, *(compiled(function)(jnp.where(abs(values) == 1e30, 0.25, values)) for function in chosen[1])]
 
-    require_plain(expression, a, b, awkward_whole(rng, whole, LANES), exactly=lambda place: place < STEPS)
+    require_plain(
+        expression,
+        a,
+        b,
+        awkward_whole(rng, whole, LANES),
+        exactly=lambda place: place < STEPS,
+        bulky=[0, 8, 0, 100, 2][seed % 5],
+    )
 
 
 @pytest.mark.parametrize(
     "size", [1, 2, pytest.param(5, marks=pytest.mark.slow), pytest.param(12, marks=pytest.mark.slow)]
 )
-def test_factorisations_that_fail(size, float64):
+@pytest.mark.parametrize("bulky", [0, 4])
+def test_factorisations_that_fail(size, bulky, float64):
     """Of matrices that are definite, indefinite, or zero in a row and column."""
     rng = seeded("matrices", size)
     roots = rng.normal(size=(LANES, size, size))
@@ -127,4 +139,4 @@ def test_factorisations_that_fail(size, float64):
         # Where a solve fails, JAX's own mix of NaN and infinity depends on its LAPACK.
         return [*factors, *(jnp.where(jnp.isfinite(each).all(), each, jnp.nan) for each in solved)]
 
-    require_plain(factored, np.moveaxis(matrices, 0, -1), exactly=lambda place: False)
+    require_plain(factored, np.moveaxis(matrices, 0, -1), exactly=lambda place: False, bulky=bulky)

@@ -1,3 +1,4 @@
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -70,3 +71,39 @@ def test_a_study_file_holds_a_game(tmp_path):
 def test_a_team_that_does_not_fit_is_refused(learner, env, message):
     with pytest.raises(jb.InputError, match=message):
         jb.simulate(learner, env, horizon=10, seeds=2)
+
+
+class Cournot(jb.Environment):
+    """Each firm chooses a quantity, and the price is 1 less their sum."""
+
+    serves, players, reacting = (jb.Feedback.GRADIENT,), 2, True
+
+    def problem(self, horizon, regret):
+        return jb.Problem(jb.domains.Product([jb.domains.Box([0.0], [1.0])] * 2), horizon)
+
+    def reveal(self, state, round):
+        return None, state
+
+    def answer(self, scene, plays, kind, round):
+        own = jnp.concatenate(plays)
+        slopes = own + own.sum() - 1
+        losses = own * (own.sum() - 1)
+        totals = {"loss_0": losses[0], "loss_1": losses[1]}
+        return jb.Answer((slopes[:1], slopes[1:]), losses.sum(), totals=totals, scene=own[::-1])
+
+    def comparator(self, problem):
+        return jb.comparators.OfSums(
+            "each firm's best quantity", lambda rival: (1.0, 1 - rival), lambda sums: -(sums[1] ** 2) / (4 * sums[0])
+        )
+
+
+def test_a_game_of_your_own_gives_each_players_regret():
+    steps, x, plays = np.array([0.1, 0.3]), np.full(2, 0.5), []
+    for _ in range(20):
+        plays.append(x)
+        x = np.clip(x - steps * (x + x.sum() - 1), 0, 1)
+    plays = np.array(plays)
+    wanted = (plays * (plays.sum(1, keepdims=True) - 1)).sum(0) + (1 - plays[:, ::-1]).sum(0) ** 2 / 80
+    team = jb.learners.Team([jb.learners.OGD(step) for step in steps])
+    table = jb.simulate(team, Cournot(), horizon=20, seeds=1).summary()
+    np.testing.assert_allclose(table[["regret_0", "regret_1"]].values[0], wanted, 1e-10)

@@ -15,6 +15,7 @@ import pytest
 import jbandit as jb
 from jbandit.core import machine
 from jbandit.core.machine import Machine
+from jbandit.engine.parts import Cost
 from jbandit.schedule import remote
 from jbandit.schedule.cuts import choose_cut
 from jbandit.schedule.runner import Runner
@@ -76,7 +77,8 @@ def test_the_host_reads_final_values_and_kept_curves_only(monkeypatch):
 
 @pytest.mark.parametrize("on_cpu", [True, False])
 def test_every_player_gets_a_piece_that_fits(on_cpu):
-    program = SimpleNamespace(sizes=(64, 16))
+    parts = SimpleNamespace(cost=Cost(100, 0, 0, branches=False, effects=False))
+    program = SimpleNamespace(sizes=(64, 16), streams=(), loop=SimpleNamespace(parts=parts))
     sizes = [1, 3, 16, 1000, 100_000], [1, 5, 64, 1024, 10**6], [1, 2, 3, 8, 64]
     for points, runs, players in itertools.product(*sizes):
         cut = choose_cut(program, np.arange(64), points, runs, Machine(on_cpu, players, 2**36))

@@ -11,6 +11,7 @@ import pytest
 
 import jbandit as jb
 from jbandit.core import compiling, machine
+from jbandit.engine.loop import Form, Span
 from jbandit.engine.program import Programs
 from jbandit.schedule.cuts import Cut
 from jbandit.schedule.timetable import job_of
@@ -58,7 +59,8 @@ def test_programs_lower_for_accelerators_without_host_callbacks(case):
 
     def whole_run(points, seed, rounds):
         begun = job.program.loop._start(points, seed, runs, 2)
-        return job.program.loop._advance(points, seed, runs, begun, rounds, rounds, False).carry.tally.sums["loss"]
+        span = Span(rounds[0], rounds[1], rounds[0])
+        return job.program.loop._advance(points, seed, runs, begun, rounds, span, Form()).carry.tally.sums["loss"]
 
     with compiling.precision("float32"):
         points = job.points(range(len(rows)))

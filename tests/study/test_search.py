@@ -126,7 +126,7 @@ def test_the_commands_search_a_study_file(tmp_path, monkeypatch):
     assert pd.read_csv("results/a-tuned-2/choices.csv").eta.item() == pytest.approx(0.5, abs=0.01)
     assert pd.read_csv("results/b-worst/worst-target.csv").x0.tolist() == [0.5, 0.5]
     refused = CliRunner().invoke(app, ["tune", "a.toml", "--out", "results/b-worst"])
-    assert refused.exit_code == 2 and "already holds" in refused.output
+    assert refused.exit_code == 2 and "was left as it is" in refused.output
 
 
 NOISY = {"learners": L.StandStill(), "env": E.Linear(1.0, LINE, spread=9.0, offset=0.0), "horizon": 4}

@@ -14,7 +14,7 @@ from jbandit.compiler.splitting import CannotSplit, InMemory, Splitter, shaped
 from jbandit.core import jaxprs
 from jbandit.core.stack import Stack
 from jbandit.core.streams import Address
-from jbandit.engine.loop import Carry, Loop, Place, Progress
+from jbandit.engine.loop import Carry, Loop, Place, Progress, Span
 
 THREADS = 128  # of a block: the warp group that Mosaic works in
 _MOST_NUMBERS = 192  # that a thread holds from round to round. It has 255 registers.
@@ -46,10 +46,10 @@ class Kernel:
         self.advance = jax.jit(self._advance, donate_argnums=3, compiler_options=options)
 
     def _advance(
-        self, points: Stack, seed: Array, runs: Array, progress: Progress, checkpoints: Array, span: Array
+        self, points: Stack, seed: Array, runs: Array, progress: Progress, checkpoints: Array, span: Span
     ) -> Progress:
         play = functools.partial(self._play, points, seed, runs)
-        return Place.after(span[0], checkpoints, progress).advanced(span[1], checkpoints, play).progress
+        return Place(span.played, span.slot, progress).advanced(span.end, checkpoints, play).progress
 
     def _play(self, points: Stack, seed: Array, runs: Array, played: Array, end: Array, carry: Carry) -> Carry:
         grid, (evolving, structure) = (points.count, len(runs)), jax.tree.flatten(carry)

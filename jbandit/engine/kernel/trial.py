@@ -13,7 +13,7 @@ from jax import Array
 from jbandit.compiler.splitting import CannotSplit
 from jbandit.core import jaxprs, machine
 from jbandit.engine.kernel.launch import Kernel, compiled_in
-from jbandit.engine.loop import Carry, Lanes, Loop, Progress
+from jbandit.engine.loop import Carry, Lanes, Loop, Progress, Span
 
 Advance = Callable[..., Progress]
 
@@ -57,7 +57,7 @@ def _objection(
     """
 
     def after(advance: Advance, progress: Progress, played: int, end: int) -> Progress:
-        return advance(*lanes, progress, checkpoints, np.array([played, end], np.int32))
+        return advance(*lanes, progress, checkpoints, Span.of(played, end, checkpoints))
 
     first, start = min(_FIRST_ROUNDS, horizon), functools.partial(loop.start, *lanes, len(checkpoints))
     at_once, in_turn = after(kernel, start(), 0, first).carry, start()

@@ -1,6 +1,6 @@
 """A classification data set as a bandit problem."""
 
-from typing import Any
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -35,6 +35,7 @@ class Classification(ContextualEnvironment, FromFile):
     order: str = param(shuffle.check_order, shuffle.ORDER_DOC, default="shuffle")
     label: Any = option(checks.column, "the column of classes", unset="the last that is not ignored")
     format: str | None = option(checks.text, "delimited, arff or libsvm")
+    rows: Array | None = derived()  # set where the data are padded
     classes: tuple[str, ...] = derived(host=True)  # the name of each action
     actions: int = derived(static=True)
     contexts: Contexts = derived(host=True)
@@ -61,6 +62,9 @@ class Classification(ContextualEnvironment, FromFile):
 
     def length(self) -> int | None:
         return None if self.order == "resample" else len(self.labels)
+
+    def padded(self) -> Self:
+        return shuffle.padded(self)
 
     def about(self) -> str:
         return self.found
@@ -94,6 +98,6 @@ class Classification(ContextualEnvironment, FromFile):
         return shuffle.first_key(self.order, round)
 
     def reveal(self, key: Array, round: Round) -> tuple[Scene, Array]:
-        row = shuffle.row_of(self.order, len(self.labels), key, round)
+        row = shuffle.row_of(self.order, len(self.labels) if self.rows is None else self.rows, key, round)
         losses = 1 - one_hot(jnp.asarray(self.labels)[row], self.actions).astype(float)
         return Scene(jnp.asarray(self.features)[row], Drawn(losses, losses)), key

@@ -1,6 +1,6 @@
 """Online regression and classification on a data set."""
 
-from typing import Any
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -8,7 +8,7 @@ from jax import Array
 
 import jbandit.envs.shuffle as shuffle
 from jbandit.core import checks
-from jbandit.core.module import Converted, param
+from jbandit.core.module import Converted, derived, param
 from jbandit.domains import Ball, Domain
 from jbandit.domains.domain import bounded_domain
 from jbandit.envs.convex.base import ConvexEnvironment
@@ -39,6 +39,7 @@ class Regression(ConvexEnvironment, FromFile):
         checks.column, "the class that is +1", unset="the later of two classes; required if there are more"
     )
     format: str | None = option(checks.text, "delimited, arff or libsvm")
+    rows: Array | None = derived()  # set where the data are padded
 
     def prepare(self) -> dict[str, object]:
         options = self.reader_options("features", "label", for_files=("format",))
@@ -56,6 +57,9 @@ class Regression(ConvexEnvironment, FromFile):
         if domain.shape != features.shape[1:]:
             raise InputError(f"each row has {features.shape[1]} features, but the domain needs {domain.shape[0]}.")
         return {"features": features, "labels": labels, "domain": domain, "found": found}
+
+    def padded(self) -> Self:
+        return shuffle.padded(self)
 
     def about(self) -> str:
         return "{:,} rows of {:,} features".format(*self.features.shape) + self.found
@@ -78,7 +82,7 @@ class Regression(ConvexEnvironment, FromFile):
         return shuffle.first_key(self.order, round)
 
     def reveal(self, key: Array, round: Round) -> tuple[Example, Array]:
-        row = shuffle.row_of(self.order, len(self.labels), key, round)
+        row = shuffle.row_of(self.order, len(self.labels) if self.rows is None else self.rows, key, round)
         return Example(jnp.asarray(self.features)[row], jnp.asarray(self.labels)[row]), key
 
     def context(self, scene: Example) -> Array:

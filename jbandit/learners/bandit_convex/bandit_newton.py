@@ -11,11 +11,10 @@ from jax import Array, lax
 
 from jbandit.barriers import Barrier
 from jbandit.core import checks
-from jbandit.core.choice import once
 from jbandit.core.module import Scalar, derived, param
 from jbandit.errors import InputError, NoBound
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round, Settings
-from jbandit.solvers.linalg import Cholesky, dot
+from jbandit.solvers.linalg import Cholesky, dot, scaled_less_outer
 
 # The weights of the latest round in the two running means.
 _LEVEL_WEIGHT, _SQUARE_WEIGHT = 0.1, 0.02
@@ -190,8 +189,8 @@ def _after_step(root: Array, offset: Array, z: Array, k: Array, step: Array, nar
     excess = dot(z, z) - 1
     k = jnp.where((1 - k > 0.5) & (1 + k * excess > 0.5), k, 0)
     across, along = lax.rsqrt(1 - k), lax.rsqrt(1 + k * excess)  # from its eigenvalues across z and along it
-    factors = once(jnp.stack([across, k * (across * along) ** 2 / (across + along)]) * narrowing)
-    return factors[0] * root - once(factors[1] * offset)[:, None] * z[None], step * along**2 * offset
+    factors = jnp.stack([across, k * (across * along) ** 2 / (across + along)]) * narrowing
+    return scaled_less_outer(root, factors, offset, z), step * along**2 * offset
 
 
 def _after_late_step(

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from jbandit.core import checks
-from jbandit.core.choice import behind_leader, once, sample, total
+from jbandit.core.choice import behind_leader, sample, sample_up_to, total
 from jbandit.core.module import derived, param
 from jbandit.errors import InputError, NoBound
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round, Settings
@@ -71,7 +71,7 @@ class KernelWeights(Learner[Array, Sample]):
         weights = jnp.exp(log_weights)
         mass = total(weights)
         mean = total(weights * jnp.arange(self.points, dtype=float)) / mass
-        offset = once(round.uniform[1] * self._segment(sample(weights, round.uniform[0]), mean))
+        offset = sample_up_to(self._segment(sample(weights, round.uniform[0]), mean), round.uniform[1])
         place = 2 * (mean + offset) / (self.points - 1) - 1
         play = self.domain.center + self.domain.room() * self.domain.embed(place[None])
         return play, Sample(weights, mass, mean, offset)

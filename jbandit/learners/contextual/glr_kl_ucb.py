@@ -9,13 +9,13 @@ import numpy as np
 from jax import Array
 
 from jbandit.core import checks
-from jbandit.core.choice import once, pick
+from jbandit.core.choice import unless_forced
 from jbandit.core.module import derived, param
 from jbandit.errors import NoBound
 from jbandit.learners.contextual.base import ActionLearner, Counts
-from jbandit.learners.contextual.change_detector import Hull, corners_for
 from jbandit.learners.contextual.kl_ucb import lower_confidence
 from jbandit.protocol import Problem, Round, Settings
+from jbandit.solvers.change_detector import Hull, corners_for, tested
 
 
 class Watch(NamedTuple):
@@ -57,15 +57,15 @@ class GLRKLUCB(ActionLearner[Watch, Array]):
     def act(self, state: Watch, round: Round) -> tuple[Array, Array]:
         means, plays = state.counts.means_and_plays()
         index = lower_confidence(means, jnp.log(1.0 * (round.t - state.began)) / plays)
-        action = once(jnp.where(state.owed >= 1, state.turn, state.counts.untried_or_least(index, round)))
+        action = unless_forced(state.counts.untried_or_least(index, round), state.owed >= 1, state.turn)
         return action, action
 
     def update(self, state: Watch, action: Array, loss: Array, round: Round) -> Watch:
         K, T = self.problem.actions, self.problem.horizon
         counts = state.counts.after(action, loss)
-        m, total = once(pick(counts.plays, action)), once(pick(counts.losses, action))
-        hull = jax.tree.map(lambda each: once(each[action]), state.hulls).extended(m, total)
-        alarm = once(hull.statistic(m, total) - jnp.log(3 * m * jnp.sqrt(m) / self.delta)) >= 0
+        hull, alarm = tested(
+            state.hulls, counts.plays, counts.losses, action, lambda m: jnp.log(3 * m * jnp.sqrt(m) / self.delta)
+        )
 
         played = jnp.arange(K, dtype=jnp.int32) == action
         forgotten = alarm & (played | (self.restart == "all"))

@@ -8,13 +8,13 @@ import numpy as np
 from jax import Array, lax
 
 from jbandit.core import checks
-from jbandit.core.choice import once, pick
+from jbandit.core.choice import pick
 from jbandit.core.module import param
 from jbandit.errors import InputError
 from jbandit.learners.contextual.base import ActionLearner
 from jbandit.protocol import Problem, Round, Settings
 from jbandit.protocol.learner import State
-from jbandit.solvers.linalg import dot
+from jbandit.solvers.linalg import dot, with_row
 
 
 class Ridge(NamedTuple):
@@ -115,7 +115,7 @@ class RidgeLearner(ActionLearner[State, Array]):
             theta = state.theta + (state.least - least) * state.of_ones
             state = Ridge(theta, state.root, least, towards(1.0, state.of_ones))
         return state._replace(
-            theta=towards(loss - self._baseline(state), state.theta), root=state.root.at[model].set(once(root))
+            theta=towards(loss - self._baseline(state), state.theta), root=with_row(state.root, model, root)
         )
 
     def _features(self, round: Round) -> Array:

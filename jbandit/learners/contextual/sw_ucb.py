@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jbandit.core import checks
-from jbandit.core.choice import once, one_hot
+from jbandit.core.choice import exchanged, one_hot
 from jbandit.core.module import derived, is_traced, param
 from jbandit.errors import NoBound
 from jbandit.learners.contextual.base import ActionLearner, Counts, expected_changes
@@ -56,14 +56,8 @@ class SlidingWindowUCB(ActionLearner[Window, Array]):
         return action, action
 
     def update(self, state: Window, action: Array, loss: Array, round: Round) -> Window:
-        def turned(ring: Array, value: Array) -> tuple[Array, Array]:
-            """The entry that leaves the window, and the ring with this round's."""
-            oldest = once(lax.dynamic_index_in_dim(ring, (round.t - self.window) % self.slots, keepdims=False))
-            # The write is made to depend on the read, or XLA would copy the whole ring in every round.
-            newest = jnp.where(round.t > 0, jnp.asarray(value, ring.dtype), oldest)
-            return oldest, lax.dynamic_update_index_in_dim(ring, newest, round.t % self.slots, 0)
-
-        (old_action, actions), (old_loss, losses) = turned(state.actions, action), turned(state.losses, loss)
+        old_action, actions = exchanged(state.actions, round.t, self.window, action)
+        old_loss, losses = exchanged(state.losses, round.t, self.window, loss)
         counts = state.counts.after(action, loss)
         leaving = one_hot(old_action.astype(jnp.int32), self.problem.actions, round.t > self.window).astype(float)
         return Window(Counts(counts.plays - leaving, counts.losses - leaving * old_loss), actions, losses)

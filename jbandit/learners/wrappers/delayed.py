@@ -10,7 +10,7 @@ from jax import Array, lax
 
 from jbandit.core import checks, jaxprs
 from jbandit.core.module import Tree, derived, has_grid, is_built_in, param
-from jbandit.core.states import Unshaped, is_unshaped, steady, typed_like, widened
+from jbandit.core.states import Unshaped, held, is_unshaped, released, steady, typed_like, widened
 from jbandit.core.streams import Address
 from jbandit.errors import InputError, NoBound, concerning
 from jbandit.learners.wrappers.base import Wrapper
@@ -78,7 +78,7 @@ class Delayed(Wrapper):
             return state
         example, own = (
             (round or Round.draw(self.draws(), 0))._replace(t=jnp.ones((), int)),
-            jax.tree.map(jnp.asarray, state),
+            released(jax.tree.map(jnp.asarray, held(state))),
         )
         (play, memo), events = jax.eval_shape(lambda: (self.base.act(own, example), self.base.events(own, example)))
         told = self.feedback.like(self.domain, play) if self.feedback.like else Unshaped()
@@ -92,7 +92,7 @@ class Delayed(Wrapper):
     def update(self, state: Tree, memo: Tree, feedback: Any, round: Round) -> Tree:
         if not self._waits():
             return self.base.update(state, memo, feedback, round)
-        own = steady(lambda own: self.base.update(own, memo, feedback, round), state.base)
+        own = steady(lambda own: held(self.base.update(released(own), memo, feedback, round)), held(state.base))
         if _has_own_update(self.base):
             _require_no_state_in_memo(self.base, own, feedback, round)
         extra = Unshaped() if round.extra is None else round.extra
@@ -108,9 +108,12 @@ class Delayed(Wrapper):
             address = round.address and round.address._replace(t=round.address.t - age)
             before = round.before if self.law is None else round.overall - age - t
             then = Round(t, past.normal, past.uniform, address, past.context, before)
-            passed = jax.tree.map(lambda total, each: total + counts * each, events, self.base.events(own, then))
+            counted = self.base.events(released(own), then)
+            passed = jax.tree.map(lambda total, each: total + counts * each, events, counted)
             then = then._replace(extra=None if is_unshaped(past.extra) else past.extra)
-            return typed_like((own, events), (self.base.update(own, past.memo, past.feedback, then), passed))
+            return typed_like(
+                (own, events), (held(self.base.update(released(own), past.memo, past.feedback, then)), passed)
+            )
 
         waiting = own, jax.tree.map(jnp.zeros_like, state.events)
         if self.law is None:
@@ -228,7 +231,7 @@ def _require_no_state_in_memo(base: Learner, state: Tree, feedback: Tree, round:
     """Refuse a part of the state that reaches the next state only by way of the memo, which is stale by then."""
 
     def next_state(acting: Tree, learning: Tree) -> Tree:
-        return base.update(learning, base.act(acting, round)[1], feedback, round)
+        return held(base.update(released(learning), base.act(released(acting), round)[1], feedback, round))
 
     names = [f"state{jax.tree_util.keystr(path)}" for path, _ in jax.tree.leaves_with_path(state)]
     labels = [frozenset([(name, role)]) for role in ("acting", "learning") for name in names]

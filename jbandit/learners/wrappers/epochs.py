@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jbandit.core.module import Tree
-from jbandit.core.states import typed_like, widened
+from jbandit.core.states import held, typed_like, widened
 from jbandit.learners.wrappers.base import Wrapper
 from jbandit.protocol import Draws, Learner, Round
 
@@ -29,10 +29,10 @@ class Epochs(Wrapper):
 
     def update(self, state: Tree, memo: Tree, feedback: Any, round: Round) -> Tree:
         (learner, t), (following, next_t) = self.epoch_at(round.t), self.epoch_at(round.t + 1)
-        state = jax.tree.map(jnp.asarray, learner.update(state, memo, feedback, round.in_epoch(t)))
+        state = jax.tree.map(jnp.asarray, held(learner.update(state, memo, feedback, round.in_epoch(t))))
 
         def fresh() -> Tree:
-            return widened(following.first_state(round.afresh(following.draws())), state)
+            return widened(held(following.first_state(round.afresh(following.draws()))), state)
 
         return lax.cond(next_t == 1, fresh, lambda: typed_like(jax.eval_shape(fresh), state))
 

@@ -6,13 +6,14 @@ It is convex in the point (s, sum of the first s), so the largest is at a corner
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.core.choice import once
+from jbandit.core.choice import once, pick
 
 
 class Hull(NamedTuple):
@@ -48,6 +49,15 @@ class Hull(NamedTuple):
             return _relative_entropy(ones, n * mean) + _relative_entropy(n - ones, n * (1 - mean))
 
         return jnp.max(divergence(self.splits, self.sums) + divergence(count - self.splits, total - self.sums))
+
+
+def tested(
+    hulls: Hull, counts: Array, totals: Array, arm: Array, threshold: Callable[[Array], Array]
+) -> tuple[Hull, Array]:
+    """An arm's hull with its latest sample, and whether its statistic reaches the threshold for its count."""
+    count, total = once(pick(counts, arm)), once(pick(totals, arm))
+    hull = jax.tree.map(lambda each: once(each[arm]), hulls).extended(count, total)
+    return hull, once(hull.statistic(count, total) - threshold(count)) >= 0
 
 
 def corners_for(horizon: int) -> int:
