@@ -1,6 +1,7 @@
 """Time `jb.simulate` beside the `jit(vmap(scan))` that a user would write for the same `init`, `act` and `update`.
 
 Usage: python benchmarks/plain_jax.py [WORD ...]
+"gain" is for the rounds, without what "each call" of jbandit spends on tracing. "first call" includes everything.
 Both sides use float64 and one core. The networks need `pip install flax equinox`.
 """
 
@@ -45,15 +46,15 @@ class Case(NamedTuple):
 
 CASES = {
     "MOSS, 10 arms": Case(own.Moss(), 10, 0, 10_000, 512),
-    "Tsallis-INF by Newton's method, 32 arms": Case(own.TsallisByNewton(), 32, 0, 2000, 128),
-    "Ridge UCB, 4 actions, d = 8": Case(own.RidgeUCB(), 4, 8, 4000, 256),
+    "Tsallis-INF by Newton's method, 32 arms": Case(own.TsallisByNewton(), 32, 0, 4000, 128),
+    "Ridge UCB, 4 actions, d = 8": Case(own.RidgeUCB(), 4, 8, 10_000, 256),
     "Ridge UCB, 8 actions, d = 40": Case(own.RidgeUCB(), 8, 40, 2000, 64),
-    "Laplace Thompson, 24 weights": Case(own.LaplaceThompson(), 4, 6, 1000, 64),
-    "An ensemble of 30, d = 12": Case(own.Ensemble(), 5, 12, 2000, 128),
-    "A windowed median, 8 arms": Case(own.WindowedMedian(), 8, 0, 1000, 64),
-    "A replay buffer of 20,000 rows": Case(own.Replaying(), 5, 8, 10_000, 64),
+    "Laplace Thompson, 24 weights": Case(own.LaplaceThompson(), 4, 6, 3000, 64),
+    "An ensemble of 30, d = 12": Case(own.Ensemble(), 5, 12, 4000, 128),
+    "A windowed median, 8 arms": Case(own.WindowedMedian(), 8, 0, 3000, 64),
+    "A replay buffer of 20,000 rows": Case(own.Replaying(), 5, 8, 50_000, 64),
     "Langevin steps on 200 rows": Case(own.Langevin(), 4, 10, 500, 32),
-    "A Flax network with Adam": Case(own.FlaxGreedy(), 5, 16, 2000, 64),
+    "A Flax network with Adam": Case(own.FlaxGreedy(), 5, 16, 4000, 64),
     "NeuralUCB in Equinox": Case(own.EquinoxUCB(), 5, 16, 1000, 64),
 }
 
@@ -100,18 +101,22 @@ def in_jbandit(case: Case) -> Callable[[], np.ndarray]:
 def main() -> None:
     jax.config.update("jax_enable_compilation_cache", False)
     jb.simulate(jb.learners.Uniform(), jb.envs.Arms([0.1, 0.2]), horizon=1, seeds=1)  # imports
-    print(f"{'':42}{'ns a round':>11}{'gain':>7}{'first call':>12}{'gap':>6}")
+    print(f"{'':42}{'ns a round':>11}{'gain':>7}{'first call':>12}{'each call':>11}{'gap':>6}")
     gains = []
     for name, case in CASES.items():
         if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
             continue
-        env = case.env()
-        case.learner.tuned(env.problem(1)).first_state(PlainRound(0, jax.random.key(0), jnp.zeros(case.features or 1)))
-        (ours, *our_times), (theirs, *their_times) = (timed(side(case), 2) for side in (in_jbandit, in_plain_jax))
+        first_round = PlainRound(0, jax.random.key(0), jnp.zeros(case.features or 1))
+        case.learner.tuned(case.env().problem(1)).first_state(first_round)  # imports
+        (ours, first, later), (theirs, their_first, their_later) = (
+            timed(side(case), 1) for side in (in_jbandit, in_plain_jax)
+        )
+        fixed = timed(in_jbandit(case._replace(horizon=1)), 2)[2]  # to trace and check the code
         gap = (ours.mean() - theirs.mean()) / np.sqrt((ours.var() + theirs.var()) / case.seeds)
-        gains.append(np.divide(their_times, our_times)[::-1])
-        each_round = 1e9 * our_times[1] / case.horizon / case.seeds
-        print(f"{name:42}{each_round:11,.0f}{gains[-1][0]:7.1f}{gains[-1][1]:12.1f}{gap:6.1f}", flush=True)
+        gains.append((their_later / (later - fixed), their_first / first))
+        each_round = 1e9 * (later - fixed) / case.horizon / case.seeds
+        gain, at_first = gains[-1]
+        print(f"{name:42}{each_round:11,.0f}{gain:7.1f}{at_first:12.1f}{fixed:9.1f} s{gap:6.1f}", flush=True)
     for title, (later, first) in ("Least", np.min(gains, 0)), ("Geometric mean", np.exp(np.log(gains).mean(0))):
         print(f"{title:53}{later:7.1f}{first:12.1f}")
     print(f"The gap is between the two mean regrets, in standard errors. JAX {jax.__version__}.")

@@ -42,6 +42,14 @@ def _on_leading_axes(equation: Any, inputs: list[Laned], lanes: int) -> list[Arr
     return list(bind(equation, *(full(each, lanes) for each in inputs)))
 
 
+def _extreme(equation: Any, inputs: list[Laned], lanes: int) -> list[Array]:
+    """XLA would not vectorise the loop in which it works out some dozens of values and keeps the largest."""
+    terms = inputs[0].value.size // max(math.prod(_out_shape(equation, lanes)), 1)
+    if _LONGEST_UNROLLED_SUM // 2 < terms <= _LONGEST_UNROLLED_SUM:
+        inputs = [Laned(once(inputs[0].value), True)]
+    return _on_leading_axes(equation, inputs, lanes)
+
+
 def _costly(equation: Any, inputs: list[Laned], lanes: int) -> Array:
     """For what XLA expands into arithmetic that looks cheap enough to repeat."""
     return once(_elementwise(equation, inputs, lanes))
@@ -169,6 +177,7 @@ RULES: dict[str, Callable[[Any, list[Laned], int], Array | list[Array] | None]] 
     **dict.fromkeys(_ELEMENTWISE.split(), _elementwise),
     **dict.fromkeys(("digamma", "erf", "erfc", "erf_inv", "lgamma"), _costly),
     **dict.fromkeys(_ON_LEADING_AXES.split(), _on_leading_axes),
+    **dict.fromkeys(("reduce_max", "reduce_min"), _extreme),
     "argmax": functools.partial(_arg_extreme, jnp.max),
     "argmin": functools.partial(_arg_extreme, jnp.min),
     "bitcast_convert_type": _bitcast,

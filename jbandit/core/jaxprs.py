@@ -54,7 +54,9 @@ def called(equation: JaxprEqn) -> Jaxpr | None:
     """The function that an equation merely calls, if that is all it does."""
     if equation.primitive.name == "call_hi_primitive":  # such as `einsum`, from JAX 0.12
         expand = functools.partial(equation.primitive.to_lojax, **equation.params)  # type: ignore[attr-defined]
-        return jax.make_jaxpr(expand)(*argument_types(equation))
+        types = argument_types(equation)
+        with jax.enable_x64(jax.enable_x64.value or any("64" in each.dtype.name for each in types)):
+            return jax.make_jaxpr(expand)(*types)
     return next(_jaxprs_in(list(equation.params.values()))) if equation.primitive.name in _CALLS else None
 
 

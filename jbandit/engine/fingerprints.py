@@ -18,7 +18,6 @@ from jbandit.core.streams import Address, Stream
 from jbandit.engine.arena import Arena, Row
 from jbandit.engine.processes import Game, Process, Rounds, Survey, rounds_at
 from jbandit.engine.program import Program, Programs
-from jbandit.errors import InputError
 from jbandit.protocol import Draws, History, Learner, Round
 
 # Raise this when a change to the loop or the accounting moves results by more than rounding.
@@ -104,7 +103,7 @@ def _environment_digest(survey: Survey, learner: Learner) -> str | None:
     with compiling.precision("float64"):
         rounds = jax.eval_shape(lambda t: rounds_at(survey, t, t, t), 0)
         for dtype in float, int:
-            with contextlib.suppress(TypeError, InputError):  # it takes another form of play
+            with contextlib.suppress(TypeError, ValueError, LookupError, AttributeError):  # other forms of play
                 return Traced(played, survey, rounds, rounds, np.zeros(learner.domain.shape, dtype)).digest()
     return None
 

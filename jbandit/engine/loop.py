@@ -146,16 +146,21 @@ class Loop:
     """Plays `step` from `init`. Both take a process as the list of its leaves, and `points` is a stack of those."""
 
     def __init__(
-        self, streams: StreamDraws, init: Callable[..., State], step: compiling.Traced[tuple[State, Readings]]
+        self,
+        streams: StreamDraws,
+        init: Callable[..., State],
+        step: compiling.Traced[tuple[State, Readings]],
+        dtype: str,
     ) -> None:
-        self.streams, self._init, self._step = streams, init, step
+        self.streams, self._init, self._step, self._dtype = streams, init, step, dtype
         self.lock = threading.Lock()  # held for a first call, so that threads do not compile side by side
         self.start = compiling.jit(self._start, effort="least", static_argnums=(3, 4))
         self.advancing = functools.cache(self._advancing)
 
     @functools.cached_property
     def parts(self) -> Parts | Unread:
-        return parts_of(self._step)
+        with compiling.precision(self._dtype):  # reading a trace may trace some of its calls
+            return parts_of(self._step)
 
     def round(self, leaves: list[Array], seed: Array, t: Array, run: Array, drawn: Drawn, carry: Carry) -> Carry:
         """Round t of one run."""
@@ -167,7 +172,7 @@ class Loop:
         return compiling.jit(
             functools.wraps(self._advance)(advance),
             effort=effort,
-            libraries=form.bulky > 0 and self.parts.multiplies(form.bulky),
+            libraries=form.bulky > 0 and self.parts.cost.products == "library",
             donate_argnums=3,
         )
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,8 @@ from jbandit.engine.processes import Readings, Rounds, State, named_leaves
 
 _LARGEST_AHEAD = 1024  # numbers of a value that is worked out ahead, and kept for a block of rounds
 _LEAST_WORTH = 100  # operations for each round
-_LEAST_BUFFER = 512  # numbers
+_LEAST_SORTED, _LEAST_MATRIX, _LEAST_BUFFER = 128, 256, 512  # numbers
+_LEAST_FOR_A_LIBRARY, _LEAST_LARGE_PRODUCT = 1500, 2**13  # multiplications
 
 
 class Cost(NamedTuple):
@@ -27,9 +28,13 @@ class Cost(NamedTuple):
 
     operations: int
     buffer_bytes: int  # of large leaves of the state that are only read and written a part at a time
-    least_buffer: int  # the numbers in the smallest of those that each run indexes in its own way, or 0
+    least_apart: (
+        int  # the numbers in the least buffer that each run indexes in its own way, or array that it sorts, or 0
+    )
     branches: bool  # whether runs take their own ways through a branch or a loop
     effects: bool  # whether it prints, or calls back to Python
+    # Its products of matrices: none, ones that fuse, only large matrices times vectors, or others for a library.
+    products: Literal["none", "fused", "by vectors", "library"]
 
 
 class Parts:
@@ -53,12 +58,16 @@ class Parts:
         varying = graph.reached([*state, *self._draws])
         uses = {leaf: graph.uses(leaf, varying) for leaf in state if graph.size(leaf) >= _LEAST_BUFFER}
         buffers = [leaf for leaf, own in uses.items() if "whole" not in own and not jaxprs.is_key(graph.types[leaf])]
+        nested = [(own, node) for own in graph.within() for node in own.nodes]
+        apart = [graph.size(leaf) for leaf in buffers if "own" in uses[leaf]]
+        sorts = [own.size(node.inputs[0]) for own, node in nested if node.name == "sort"]
         return Cost(
             sum(map(graph.work, graph.nodes)),
             self.bytes_of(buffers),
-            min((graph.size(leaf) for leaf in buffers if "own" in uses[leaf]), default=0),
+            min(apart + [size for size in sorts if size >= _LEAST_SORTED], default=0),
             any(node.name == "while" or (node.name == "cond" and node.inputs[0] in varying) for node in graph.nodes),
-            any(node.equation.effects or "callback" in node.name for each in graph.within() for node in each.nodes),
+            any(node.equation.effects or "callback" in node.name for _, node in nested),
+            _products(nested),
         )
 
     @property
@@ -94,16 +103,6 @@ class Parts:
         found = [value for value in found if sum(map(graph.work, graph.needed([value]))) >= _LEAST_WORTH]
         return [value for value in found if graph.size(value) and not jaxprs.is_key(graph.types[value])]
 
-    def multiplies(self, bulky: int) -> bool:
-        """Whether it leaves a product of a bulky matrix to a library."""
-        return any(
-            node.name == "dot_general"
-            and max(map(graph.size, node.inputs)) >= bulky
-            and not product_by_rows(node.equation, [True, True])
-            for graph in self.graph.within()
-            for node in graph.nodes
-        )
-
     def bytes_of(self, values: Sequence[int]) -> int:
         return sum(self.graph.size(each) * self.graph.types[each].dtype.itemsize for each in values)
 
@@ -116,10 +115,23 @@ class Parts:
         return not (is_large or spreads or is_call or node.equation.effects)
 
 
+def _products(nodes: Sequence[tuple[Graph, Node]]) -> Literal["none", "fused", "by vectors", "library"]:
+    products = [(graph, node, max(map(graph.size, node.inputs))) for graph, node in nodes if node.name == "dot_general"]
+    if all(size < _LEAST_MATRIX for _, _, size in products):
+        return "none"
+    whole = [
+        (graph.work(node), size) for graph, node, size in products if not product_by_rows(node.equation, [True] * 2)
+    ]
+    if all(work < _LEAST_FOR_A_LIBRARY for work, _ in whole):
+        return "fused"
+    is_large = max(whole)[0] >= _LEAST_LARGE_PRODUCT
+    return "by vectors" if is_large and all(work <= size for work, size in whole) else "library"
+
+
 class Unread:
     """In place of `Parts`, on a JAX whose traces cannot be read."""
 
-    cost = Cost(operations=10**12, buffer_bytes=0, least_buffer=0, branches=True, effects=True)
+    cost = Cost(operations=10**12, buffer_bytes=0, least_apart=0, branches=True, effects=True, products="none")
 
     def __init__(self, step: Traced[tuple[State, Readings]]) -> None:
         self._step = step
@@ -127,9 +139,6 @@ class Unread:
 
     def step(self, inputs: Tree, known: dict[int, Array], *, watchful: bool) -> tuple[State, Readings]:
         return self._step(*inputs)
-
-    def multiplies(self, bulky: int) -> bool:
-        return False
 
 
 def parts_of(step: Traced[tuple[State, Readings]]) -> Parts | Unread:

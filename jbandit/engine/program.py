@@ -53,7 +53,7 @@ class Program:
                 self.init = traced(steady_init, shapes, rounds)
                 self.step = traced(steady_step, shapes, self.init.shapes, rounds)
             self.inputs = shapes, self.init.shapes, rounds  # those of `step`
-        self.loop = Loop(self.streams, self.init, self.step)
+        self.loop = Loop(self.streams, self.init, self.step, dtype)
 
     def rounds(self, t: Array, run: ArrayLike = 0) -> Rounds:
         """Round t of a run, with zeros for its declared draws."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jbandit.core.machine import Machine
-from jbandit.engine.parts import Parts, Unread
+from jbandit.engine.parts import Cost
 from jbandit.engine.program import Program
 from jbandit.errors import InputError
 
@@ -16,8 +16,8 @@ _CPU_RUNS, _CPU_POINTS = 256, 16  # a piece with fewer runs has more points
 _CPU_CACHE_BYTES = 2**20  # the states of one grid point's runs should stay in cache
 _LARGEST_LANED_STATE = 2**15  # a run with a larger state vectorises better by itself
 _VECTOR_RUNS = 16
-_BULKY_BESIDE_MATRICES, _BULKY_CACHE_BYTES = 64, 3 * 2**17
-_MID_SIZED_STATE, _MID_SIZED_RUNS = 2**11, 64
+_LARGEST_LANED_MATRICES, _BULKY, _BULKY_CACHE_BYTES = 2**13, 64, 3 * 2**17
+_MID_SIZED_STATE, _MID_SIZED_RUNS, _LONG_ROUND = 2**11, 64, 1000
 # A core does about ten operations in a nanosecond, and compiles a program in about half a second.
 _BRIEF_OPERATIONS, _SPARE_OPERATIONS, _OPERATIONS_FOR_A_DRAW = 2e9, 5e8, 60
 _STANDARD_RUNS, _FEW_PIECES = (64, 16), 32
@@ -54,7 +54,7 @@ def choose_cut(
         lanes = min(max(machine.memory // 8 // lane_bytes, 1), _ACCELERATOR_LANES)
         return _for_accelerators(lanes, points, runs, machine)
     lanes, cost = max(min(2**27, machine.memory // 8) // lane_bytes, 1), program.loop.parts.cost
-    cached, bulky = _layout(state_bytes, program.loop.parts)
+    cached, bulky = _layout(state_bytes, cost)
     draws = sum(each.normal + each.uniform for _, each in program.streams)
     for_a_run = (cost.operations + _OPERATIONS_FOR_A_DRAW * draws) * int(rounds[-1]) * points
     brief = for_a_run * runs <= _BRIEF_OPERATIONS
@@ -66,16 +66,16 @@ def choose_cut(
     return _for_cores(cached, lanes, 1 if alone else points, runs, machine, points)._replace(bulky=bulky, brief=brief)
 
 
-def _layout(state_bytes: int, parts: Parts | Unread) -> tuple[int, int]:
+def _layout(state_bytes: int, cost: Cost) -> tuple[int, int]:
     """The runs whose working values stay in cache together, and the size from which a value is bulky."""
-    cost = parts.cost
     touched = max(state_bytes - cost.buffer_bytes, 1)
-    if touched <= _LARGEST_LANED_STATE:
-        most = _CPU_RUNS if state_bytes <= _MID_SIZED_STATE else _MID_SIZED_RUNS
-        return min(most, _CPU_CACHE_BYTES // touched), cost.least_buffer
-    # XLA copies the matrices of a lone run, but a library multiplies them sooner. Only a lone run skips a branch.
-    runs = max(_BULKY_CACHE_BYTES // touched, 1 if parts.multiplies(_BULKY_BESIDE_MATRICES) else 2)
-    return 1 if cost.branches else 2 ** int(math.log2(runs)), _BULKY_BESIDE_MATRICES
+    if touched <= (_LARGEST_LANED_STATE if cost.products == "none" or cost.branches else _LARGEST_LANED_MATRICES):
+        most = _CPU_RUNS // (1 + (cost.operations > _LONG_ROUND))  # its working values take room too
+        most = most if state_bytes <= _MID_SIZED_STATE else _MID_SIZED_RUNS
+        return min(most, _CPU_CACHE_BYTES // touched), cost.least_apart
+    if cost.branches or cost.products == "by vectors":  # a lone run skips branches, and has XLA's best such product
+        return 1, _BULKY
+    return 2 ** int(math.log2(max(_BULKY_CACHE_BYTES // touched, 2))), _BULKY  # XLA would copy a lone run's matrices
 
 
 def _for_cores(cached: int, lanes: int, points: int, runs: int, machine: Machine, all_points: int) -> Cut:

@@ -55,7 +55,7 @@ class Ridge(jb.Learner):
         return jnp.arange(1, 4)[:, None, None] * jnp.eye(40)[None], jnp.zeros((3, 40))
 
     def act(self, state, round):
-        rows = state[0] @ round.context
+        rows = jnp.einsum("aij,j->ai", state[0], round.context)
         action = jnp.argmin(jnp.sum(rows * state[1], 1) - self.bonus * jnp.sqrt(rows @ round.context))
         return action, action
 

@@ -77,7 +77,7 @@ def test_the_host_reads_final_values_and_kept_curves_only(monkeypatch):
 
 @pytest.mark.parametrize("on_cpu", [True, False])
 def test_every_player_gets_a_piece_that_fits(on_cpu):
-    parts = SimpleNamespace(cost=Cost(100, 0, 0, branches=False, effects=False))
+    parts = SimpleNamespace(cost=Cost(100, 0, 0, branches=False, effects=False, products="none"))
     program = SimpleNamespace(sizes=(64, 16), streams=(), loop=SimpleNamespace(parts=parts))
     sizes = [1, 3, 16, 1000, 100_000], [1, 5, 64, 1024, 10**6], [1, 2, 3, 8, 64]
     for points, runs, players in itertools.product(*sizes):
