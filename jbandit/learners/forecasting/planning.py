@@ -107,7 +107,7 @@ def plan_window(targets: Array, start: Array, price: float, project: Callable[[A
     low, high = mean - slack, mean + slack
     for last in reversed(range(window - 1)):
         count = np.maximum(last + 1 - first, 1)
-        mean, slack = (totals[last] - before) / count, 2 * price / count
+        mean, slack = (totals[last][None] - before) / count, 2 * price / count
         low = jnp.where(first <= last, jnp.clip(low, mean - slack, mean), low)
         high = jnp.where(first <= last, jnp.clip(high, mean, mean + slack), high)
     plan = [start]
