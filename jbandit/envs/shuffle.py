@@ -14,7 +14,7 @@ from jbandit.protocol import Round
 ORDER_DOC = '"shuffle" anew for each run, keep the "file" order, or "resample" i.i.d. for any horizon'
 check_order = checks.choice("shuffle", "file", "resample")
 _PASSES = 64
-_LEAST_ROOM, _MOST_PADDED = 2**12, 2**22  # rows, and numbers
+_LEAST_ROOM, _MOST_PADDED = 2**12, 2**20  # rows, and numbers
 _GOLDEN = np.uint32(0x9E3779B9)
 
 
