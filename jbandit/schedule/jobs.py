@@ -107,7 +107,7 @@ class Job:
         progress = self._start(player, lanes)
         suspects = self._suspects(progress, player.form)
         if snapshots:
-            played, seconds, progress = snapshots.restore(progress)
+            played, seconds, progress = snapshots.restore(progress, player.form.bulky)
         report(played)
         while played < last:
             rounds, began = min(self._rounds_per_call, last - played), time.perf_counter()
@@ -120,10 +120,10 @@ class Job:
                 report(rounds)
             except BaseException:
                 if snapshots:
-                    snapshots.save(played, seconds, progress)
+                    snapshots.save(played, seconds, progress, player.form.bulky)
                 raise
             if snapshots and snapshots.is_due():
-                snapshots.save(played, seconds, progress)
+                snapshots.save(played, seconds, progress, player.form.bulky)
         suspects |= self._suspects(progress, player.form)
         if played < self.rounds[-1]:  # the state that acts last has been read
             progress = self._after(player, lanes, progress, last, last + 1)

@@ -24,20 +24,21 @@ class Snapshots:
     def is_due(self) -> bool:
         return time.monotonic() - self._last >= SECONDS_BETWEEN_SNAPSHOTS
 
-    def save(self, played: int, seconds: float, progress: Progress) -> None:
+    def save(self, played: int, seconds: float, progress: Progress, bulky: int) -> None:
         leaves = {str(index): _raw(leaf) for index, leaf in enumerate(jax.tree.leaves(progress))}
         with contextlib.suppress(OSError):  # on a full disk the piece can still finish
-            write_arrays(self._path, {"played": played, "seconds": seconds, "layout": _layout(progress), **leaves})
+            facts = {"played": played, "seconds": seconds, "layout": _layout(progress), "bulky": bulky}
+            write_arrays(self._path, facts | leaves)
         self._last = time.monotonic()
 
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)
 
-    def restore(self, fresh: Progress) -> tuple[int, float, Progress]:
+    def restore(self, fresh: Progress, bulky: int) -> tuple[int, float, Progress]:
         """The rounds played, the seconds that they took and the progress after them, or else zeros and `fresh`."""
         saved = read_arrays(self._path)
         leaves, structure = jax.tree.flatten(fresh)
-        if saved is None or saved.get("layout") != _layout(fresh):
+        if saved is None or saved.get("layout") != _layout(fresh) or saved.get("bulky", 0) != bulky:
             return 0, 0.0, fresh
         restored = [_like(leaf, saved[str(index)]) for index, leaf in enumerate(leaves)]
         return int(saved["played"]), float(saved.get("seconds", np.nan)), jax.tree.unflatten(structure, restored)

@@ -72,6 +72,9 @@ def test_results_that_cannot_be_joined_are_refused(problems):
 def test_functions_of_one_name_are_told_apart_by_their_losses():
     envs = [jb.envs.Function(lambda t, x: x[0], DISC), jb.envs.Function(lambda t, x: x[0] + x[1], DISC)]
     parts = [play(label, env, horizon=5, seeds=2) for label, env in zip("ab", envs, strict=True)]
+    with pytest.raises(jb.InputError, match="has other code"):
+        jb.concat(parts)
+    parts = [jb.Result(part.data.drop_vars("environment_code")) for part in parts]  # as earlier versions wrote them
     with pytest.raises(jb.InputError, match="a and b met other losses"):
         jb.concat(parts)
 

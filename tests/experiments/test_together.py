@@ -125,8 +125,9 @@ def test_lagged_values_may_start_as_plain_zeros():
 
 def test_a_state_in_bfloat16_resumes(tmp_path):
     state, snapshots = {"x": jnp.full((1, 2), 1.5, jnp.bfloat16)}, Snapshots(tmp_path / "state.npz")
-    snapshots.save(7, 1.0, state)
-    played, _, found = snapshots.restore(jax.tree.map(jnp.zeros_like, state))
+    snapshots.save(7, 1.0, state, bulky=0)
+    assert snapshots.restore(state, bulky=2)[0] == 0, "another layout may have the same shapes"
+    played, _, found = snapshots.restore(jax.tree.map(jnp.zeros_like, state), bulky=0)
     assert (played, found["x"].dtype, found["x"].tolist()) == (7, jnp.bfloat16, [[1.5, 1.5]])
 
 
