@@ -114,6 +114,9 @@ class PolicyRegret(BestByReplay):
     def kept(self, scene: Tree, round: Round) -> Address:
         return (round.address or Address(0, int(Stream.SCENE), 0, 0))._replace(t=round.t)
 
+    def prepared(self, term: Callable[[Tree, Array], Tree], scenes: Tree, x: Array) -> tuple[Tree, Callable[..., Tree]]:
+        return scenes, term  # every round depends on the play that is held
+
     def summed(self, term: Callable[[Tree], Tree], scenes: Tree, start: int | Array, stop: Array) -> Tree:
         return term((scenes, start, stop))
 

@@ -49,7 +49,7 @@ class BestByReplay(BestFixedPoint):
         def one_loss(scene: Tree) -> Objective:
             return Objective.of(lambda x: (self.family.value(scene, x), self.family.gradient(scene, x)))
 
-        rows, first_order = _prepared(lambda scene, x: one_loss(scene).first_order(x), scenes, start)
+        rows, first_order = self.prepared(lambda scene, x: one_loss(scene).first_order(x), scenes, start)
 
         def solve_prefix(last: _Prefix, rounds: Array) -> tuple[_Prefix, tuple[Minimum, Array]]:
             objective = Objective(
@@ -78,6 +78,9 @@ class BestByReplay(BestFixedPoint):
         found, size = lax.scan(solve_prefix, nothing, checkpoints)[1]
         on_lines = values_on_lines(self.family, self.domain, found.x[-1])
         return found, size, concavity(self.summed(on_lines, scenes, 0, checkpoints[-1]))
+
+    def prepared(self, term: Callable[[Tree, Array], Tree], scenes: Tree, x: Array) -> tuple[Tree, Callable[..., Tree]]:
+        return _prepared(term, scenes, x)
 
     def summed(self, term: Callable[[Tree], Tree], scenes: Tree, start: int | Array, stop: Array) -> Tree:
         return _sum_over(term, scenes, start, stop)

@@ -23,10 +23,13 @@ def kernel_mode() -> str:
     return checks.checked("JBANDIT_KERNEL", checks.choice("auto", "off", "interpret"), mode)
 
 
+def tries_kernel() -> bool:
+    return kernel_mode() == "interpret" or (kernel_mode() == "auto" and machine.devices()[0].platform == "gpu")
+
+
 def choose_player(loop: Loop, form: Form, lanes: Lanes, checkpoints: np.ndarray, horizon: int) -> Player:
     """A player that has been compiled, in the precision and on the device in use."""
-    mode = kernel_mode()
-    has_kernel = mode == "interpret" or (mode == "auto" and machine.devices()[0].platform == "gpu")
+    mode, has_kernel = kernel_mode(), tries_kernel()
     form = form._replace(bulky=0, watchful=True) if has_kernel else form
     player = Player("loop", form, loop.advancing(form))
     if has_kernel:

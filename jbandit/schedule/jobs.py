@@ -14,7 +14,7 @@ from jbandit.core import compiling, machine
 from jbandit.core.stack import Stack
 from jbandit.engine.arena import Row
 from jbandit.engine.loop import Form, Lanes, Log, Progress, Span
-from jbandit.engine.players import Player, choose_player
+from jbandit.engine.players import Player, choose_player, tries_kernel
 from jbandit.engine.processes import LAST_ROUND, Process, named_leaves
 from jbandit.engine.program import Program, placed
 from jbandit.schedule.cuts import Cut, log_slots
@@ -83,7 +83,8 @@ class Job:
                 shared = list(map(placed, whole.first))
                 self._on_device[device] = whole.evolve(first=shared, count=self.cut.points, together=self.cut.together)
         whole = self._on_device[device]
-        if self.cut.points == 1:  # so that one program serves any grid
+        # Then one program serves any grid. A kernel would compile in the first member's numbers, as shared ones.
+        if self.cut.points == 1 and not tries_kernel():
             own = {place: placed(each[members.start]) for place, each in whole.varied.items()}
             return whole.evolve(first=[own.get(place, leaf) for place, leaf in enumerate(whole.first)], varied={})
         padded = np.minimum(members.start + np.arange(self.cut.points), len(self.keys) - 1)

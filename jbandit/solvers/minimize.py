@@ -192,7 +192,7 @@ def _ellipsoids(objective: Objective, domain: ConvexSet, known: Minimum, toleran
 
     def levels(planes: _Planes, center: Array, value: Array) -> tuple[Array, Array]:
         """Each plane's least value on the ellipsoid, and its depth."""
-        heights = planes.values + jnp.sum(planes.slopes * (center - planes.points), axis=1)
+        heights = planes.values + jnp.sum(planes.slopes * (center[None] - planes.points), axis=1)
         reaches = jnp.sqrt(jnp.sum(planes.stretched**2, axis=1))
         return heights - reaches, jnp.where((reaches > 0) & jnp.isfinite(value), (heights - value) / reaches, -jnp.inf)
 

@@ -67,12 +67,13 @@ def test_a_drawn_value_of_no_width_equals_the_fixed_one(case):
     learner = next(
         each for each in (L.OGD(0.1), L.Hedge(0.5), L.Uniform(), built(L.Team)) if each.name in playing(fixed)
     )
+    regret = "static" if fixed.players else "dynamic"
     try:
-        found = curves(learner, drawn, "play", "regret", regret="dynamic")
+        found = curves(learner, drawn, "play", "regret", regret=regret)
     except jb.InputError:
         assert key.rpartition(".")[2] in NEED_NOT_BE_DRAWN
         return
-    for one, other in zip(found, curves(learner, fixed, "play", "regret", regret="dynamic"), strict=True):
+    for one, other in zip(found, curves(learner, fixed, "play", "regret", regret=regret), strict=True):
         np.testing.assert_allclose(one, other, atol=1e-9)
 
 

@@ -72,7 +72,7 @@ class Scream(GradientLearner[Movers]):
     def update(self, state: Movers, memo: tuple[Array, Array], gradient: Array, round: Round) -> Movers:
         mixed, moves = memo
         losses = linear_losses(gradient, mixed, self.domain) + self.price * moves
-        points = jax.vmap(self.domain.project)(state.points - self.steps[:, None] * gradient)
+        points = jax.vmap(self.domain.project)(state.points - self.steps[:, None] * gradient[None])
         behind = behind_leader(self.hedge.charged(state.behind, losses, round.t))
         return Movers(points, jax.vmap(safe_norm)(points - state.points), behind)
 
