@@ -82,7 +82,7 @@ class Cournot(jb.Environment):
         return jb.Problem(jb.domains.Product([jb.domains.Box([0.0], [1.0])] * 2), horizon)
 
     def reveal(self, state, round):
-        return None, state
+        return jnp.zeros(2), state
 
     def answer(self, scene, plays, kind, round):
         own = jnp.concatenate(plays)
@@ -97,7 +97,7 @@ class Cournot(jb.Environment):
         )
 
 
-def test_a_game_of_your_own_gives_each_players_regret():
+def test_a_game_of_your_own_gives_each_players_regret(tmp_path):
     steps, x, plays = np.array([0.1, 0.3]), np.full(2, 0.5), []
     for _ in range(20):
         plays.append(x)
@@ -105,5 +105,5 @@ def test_a_game_of_your_own_gives_each_players_regret():
     plays = np.array(plays)
     wanted = (plays * (plays.sum(1, keepdims=True) - 1)).sum(0) + (1 - plays[:, ::-1]).sum(0) ** 2 / 80
     team = jb.learners.Team([jb.learners.OGD(step) for step in steps])
-    table = jb.simulate(team, Cournot(), horizon=20, seeds=1).summary()
+    table = jb.simulate(team, Cournot(), horizon=20, seeds=1, out=tmp_path).summary()
     np.testing.assert_allclose(table[["regret_0", "regret_1"]].values[0], wanted, 1e-10)
