@@ -119,6 +119,8 @@ def _products(nodes: Sequence[tuple[Graph, Node]]) -> Literal["none", "fused", "
     products = [(graph, node, max(map(graph.size, node.inputs))) for graph, node in nodes if node.name == "dot_general"]
     if all(size < _LEAST_MATRIX for _, _, size in products):
         return "none"
+    if any(graph.work(node) >= max(_LEAST_LARGE_PRODUCT, size + 1) for graph, node, size in products):
+        return "library"  # a matrix by a matrix
     whole = [
         (graph.work(node), size) for graph, node, size in products if not product_by_rows(node.equation, [True] * 2)
     ]
