@@ -81,15 +81,13 @@ def _inverse_root(x: Array) -> Array:
 @functools.cache
 def quicker_forms(dtype: np.dtype) -> dict[str, Unary]:
     """By the name of a primitive, on this CPU."""
+    if dtype != np.float64:
+        return {}
     has_estimates = any(
         name in ("AVX512F", "X86_V4") for name in np.show_config("dicts")["SIMD Extensions"].get("found", ())
     )
     # Without AVX-512's estimate, XLA's `rsqrt` keeps a whole loop from being vectorised.
-    roots: dict[str, Unary] = (
-        {} if has_estimates or dtype.name not in _DEGREES else {"sqrt": _root, "rsqrt": _inverse_root}
-    )
-    if dtype != np.float64:
-        return roots
+    roots: dict[str, Unary] = {} if has_estimates else {"sqrt": _root, "rsqrt": _inverse_root}
     own: dict[str, Unary] = (
         {} if jax.__version_info__ >= (0, 12) else {"log": log, "log1p": functools.partial(log1p, log=log)}
     )
