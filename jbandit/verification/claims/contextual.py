@@ -69,8 +69,15 @@ CLAIMS = [
     claim("KL-UCB", learners.KLUCB(), _ARMS, **_LOGARITHMIC, seeds=64),
     claim("Thompson", learners.Thompson(), _ARMS, **_LOGARITHMIC, seeds=64),
     claim("LinUCB", learners.LinUCB("theory"), _hard_payoffs, 1 / 2, seeds=64),
-    claim("LinUCB, against greedy play", learners.LinUCB("theory"), _LURE, None, rival=learners.LinUCB(0), **_BRIEF),
-    claim("FALCON", learners.FALCON(10), _LURE, 1 / 2, rival=learners.FALCON(1e9), **_BRIEF),
+    claim(
+        "LinUCB, against greedy play",
+        learners.LinUCB("theory", baseline=0),
+        _LURE,
+        None,
+        rival=learners.LinUCB(0, baseline=0),
+        **_BRIEF,
+    ),
+    claim("FALCON", learners.FALCON(10, baseline=0), _LURE, 1 / 2, rival=learners.FALCON(1e9, baseline=0), **_BRIEF),
     switching("sliding-window UCB", learners.SlidingWindowUCB(), rival=lambda T: learners.SlidingWindowUCB(T)),
     switching("discounted UCB", learners.DiscountedUCB(), rival=learners.DiscountedUCB(1.0), logs=1),
     switching(
