@@ -1,5 +1,6 @@
 """The `jbandit` command, and the pages that it makes from the code."""
 
+from jbandit.cli import doctor
 from jbandit.cli.commands import app, main
 
-__all__ = ["app", "main"]
+__all__ = ["app", "doctor", "main"]

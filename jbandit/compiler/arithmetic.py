@@ -1,56 +1,34 @@
-"""Elementwise primitives on single numbers, in the few operations that Mosaic GPU has, and with XLA's results."""
+"""Elementwise primitives on single numbers, in what Mosaic GPU has, and with XLA's results for every value.
+
+tests/accelerators compares the compiled form of each with XLA's, in every type that it is taken in.
+"""
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jbandit.compiler.elementary import erf_inv, log1p
+from jbandit.compiler.elementary import erf_inv
+from jbandit.compiler.exact_powers import exact_power
 
-NATIVE = frozenset(
-    [
-        "abs",
-        "add",
-        "and",
-        "atan2",
-        "bitcast_convert_type",
-        "clz",
-        "convert_element_type",
-        "cos",
-        "div",
-        "eq",
-        "erf",
-        "exp",
-        "exp2",
-        "ge",
-        "gt",
-        "le",
-        "log",
-        "lt",
-        "max",
-        "min",
-        "mul",
-        "ne",
-        "neg",
-        "not",
-        "or",
-        "rem",
-        "round",
-        "rsqrt",
-        "shift_left",
-        "shift_right_arithmetic",
-        "shift_right_logical",
-        "sin",
-        "sqrt",
-        "square",
-        "sub",
-        "tanh",
-        "xor",
-    ]
-)
+
+class Threads(Protocol):
+    def spread(self, number: Any) -> Array:
+        """The number with an entry for each thread."""
+
+    def library(self, name: str, *numbers: Any) -> Array:
+        """The primitive of this name, by the device's library of mathematics."""
+
+
+TYPES = frozenset(map(np.dtype, ["bool", "int32", "uint32", "int64", "uint64", "float32", "float64"]))
+
+_NATIVE = """abs add and atan2 bitcast_convert_type clz convert_element_type cos div eq erf exp ge gt le log lt max min
+mul ne neg not or round rsqrt sin sqrt square sub tanh xor"""
+_IN_LIBRARY = "acos acosh asin asinh atan atanh cbrt ceil erfc expm1 floor log1p tan"
 
 
 def _integer_pow(x: Array, *, y: int) -> Array:
@@ -62,26 +40,35 @@ def _integer_pow(x: Array, *, y: int) -> Array:
     return half * x if y % 2 else half
 
 
-def _floor(x: Array) -> Array:
-    nearest = lax.round(x, lax.RoundingMethod.TO_NEAREST_EVEN)
-    return jnp.where(nearest > x, nearest - 1, nearest)
+# LLVM leaves these operations undefined at some values, and then drops the caller's own guard against those.
+# A selection's first case is never a constant whole number, for which Mosaic would lose track of the sign.
 
 
-def _pow(x: Array, y: Array) -> Array:
-    y = y.astype(x.dtype)
-    size = jnp.where((y == 0) | (abs(x) == 1), 1, jnp.exp(y * jnp.log(abs(x))))
-    signed = jnp.where(_floor(y) != y, np.nan, jnp.where(2 * _floor(y / 2) == y, size, -size))
-    return jnp.where(x < 0, signed, size)
+def _shifted(shift: Callable[[Array, Array], Array], x: Array, bits: Array) -> Array:
+    """A shift by the whole width or more is one by a bit less and then by 1."""
+    most = jnp.full_like(bits, 8 * x.dtype.itemsize - 1)
+    return jnp.where((bits < 0) | (bits > most), shift(shift(x, most), jnp.ones_like(bits)), shift(x, bits))
 
 
-def _shift(shift: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
-    """A shift by the whole width or more, which the hardware leaves undefined, is one by a bit less and then by 1."""
+def _divisor(x: Array, y: Array) -> Array:
+    overflows = (x == np.iinfo(x.dtype).min) & (y == -1) if x.dtype.kind == "i" else y == 0
+    return lax.select((y != 0) & ~overflows, y, jnp.ones_like(y))
 
-    def shifted(x: Array, bits: Array) -> Array:
-        most = jnp.full_like(bits, 8 * x.dtype.itemsize - 1)
-        return jnp.where((bits < 0) | (bits > most), shift(shift(x, most), jnp.ones_like(bits)), shift(x, bits))
 
-    return shifted
+def _quotient(x: Array, y: Array) -> Array:
+    return lax.div(x, _divisor(x, y)) | -(y == 0).astype(x.dtype)
+
+
+def _remainder(x: Array, y: Array) -> Array:
+    return lax.select(y == 0, x, lax.rem(x, _divisor(x, y)))
+
+
+def _truncated(x: Array, dtype: np.dtype) -> Array:
+    """Values beyond a type's ends give those ends, and NaN gives 0."""
+    ends = np.iinfo(dtype)
+    is_high = x >= float(ends.max + 1)
+    whole = lax.select(is_high | (x != x), jnp.zeros_like(x), lax.max(x, x.dtype.type(ends.min))).astype(dtype)
+    return whole | (-is_high.astype(dtype) & ends.max if ends.min else -is_high.astype(dtype))
 
 
 def precedes(a: Array, b: Array) -> Array:
@@ -90,21 +77,28 @@ def precedes(a: Array, b: Array) -> Array:
 
 _RESTATED: dict[str, Callable[..., Array]] = {
     "add_any": lax.add,
-    "ceil": lambda x: -_floor(-x),
     "clamp": lambda low, x, high: lax.min(lax.max(x, low), high),
     "erf_inv": erf_inv,
-    "expm1": lambda x: jnp.tanh(x / 2) * (jnp.exp(x) + 1),
-    "floor": _floor,
     "is_finite": lambda x: abs(x) < np.inf,
     "le_to": lambda a, b: (a <= b) | (b != b),  # the order of sorting, in which NaN is last
     "lt_to": precedes,
-    "log1p": log1p,
-    "log2": lambda x: jnp.log(x) * (1 / np.log(2)).item(),
     "logistic": lambda x: 1 / (1 + jnp.exp(-x)),
     "one_minus_square": lambda x: (1 + x) * (1 - x),
-    "pow": _pow,
     "sign": lambda x: jnp.where(x > 0, 1, jnp.where(x < 0, -1, x)),
-    "tan": lambda x: jnp.sin(x) / jnp.cos(x),
+}
+_BEFORE_0_12: dict[str, Callable[..., Array]] = {
+    "exp2": lambda x: jnp.exp(x * np.log(2).item()),
+    "log2": lambda x: jnp.log(x) * (1 / np.log(2)).item(),
+}
+_ON_WHOLE_NUMBERS: dict[str, Callable[..., Array]] = {
+    "abs": lambda x: (x ^ (sign := x >> 8 * x.dtype.itemsize - 1)) - sign,
+    "div": _quotient,
+    "rem": _remainder,
+    "sign": lax.sign,
+    **{
+        name: functools.partial(_shifted, getattr(lax, name))
+        for name in ("shift_left", "shift_right_arithmetic", "shift_right_logical")
+    },
 }
 _ON_FLAGS: dict[str, Callable[..., Array]] = {
     "eq": lambda a, b: ~(a ^ b),
@@ -112,25 +106,36 @@ _ON_FLAGS: dict[str, Callable[..., Array]] = {
     "max": lax.bitwise_or,
     "min": lax.bitwise_and,
     "gt": lambda a, b: a & ~b,
-    "lt": lambda a, b: b & ~a,
+    **dict.fromkeys(("lt", "lt_to"), lambda a, b: b & ~a),
     "ge": lambda a, b: a | ~b,
-    "le": lambda a, b: b | ~a,
+    **dict.fromkeys(("le", "le_to"), lambda a, b: b | ~a),
+    "clamp": lambda low, x, high: (x | low) & high,
 }
-ELEMENTWISE = NATIVE | _RESTATED.keys() | {"integer_pow"}
+ELEMENTWISE = frozenset(
+    [*_NATIVE.split(), *_IN_LIBRARY.split(), *_RESTATED, *_BEFORE_0_12, *_ON_WHOLE_NUMBERS, "integer_pow", "pow"]
+)
 
 
-def restated(name: str, params: dict[str, Any], operands: tuple[Any, ...]) -> Callable[..., Array] | None:
-    """A function to use in place of the primitive, unless Mosaic's own will do.
-
-    None selects a constant whole number by a vector of flags, for which Mosaic would lose track of the sign.
-    """
-    is_flag = operands[0].dtype == bool
+def restated(
+    name: str, params: dict[str, Any], operands: tuple[Any, ...], threads: Threads
+) -> Callable[..., Array] | None:
+    """A function to use in place of the primitive, unless Mosaic's own will do."""
+    kind, last = operands[0].dtype.kind, operands[-1]
     if name == "integer_pow":
         return functools.partial(_integer_pow, y=params["y"])
     if name == "convert_element_type" and params["new_dtype"].kind == "b":
         return lambda x: x != 0
-    if name == "sign" and operands[0].dtype.kind != "f":
-        return None
-    if name.startswith("shift") and not (isinstance(operands[1], np.integer) and 0 <= operands[1] < 32):
-        return _shift(getattr(lax, name))
-    return _ON_FLAGS.get(name) if is_flag else _RESTATED.get(name)
+    if name == "convert_element_type" and kind == "f" and params["new_dtype"].kind != "f":
+        return functools.partial(_truncated, dtype=params["new_dtype"])
+    if name == "bitcast_convert_type" and kind in "iu" and params["new_dtype"].kind in "iu":
+        return lambda x: x.astype(params["new_dtype"])  # Mosaic's own keeps the old type's sign
+    if kind == "b":
+        return _ON_FLAGS.get(name)
+    if kind != "f" and name in _ON_WHOLE_NUMBERS:
+        is_safe = isinstance(last, np.integer) and last > 0 and (last < 32 or not name.startswith("shift"))
+        return None if is_safe else _ON_WHOLE_NUMBERS[name]
+    if name == "pow":
+        return functools.partial(exact_power, power=functools.partial(threads.library, name))
+    if name in _BEFORE_0_12:
+        return _BEFORE_0_12[name] if jax.__version_info__ < (0, 12) else None
+    return functools.partial(threads.library, name) if name in _IN_LIBRARY.split() else _RESTATED.get(name)

@@ -33,6 +33,9 @@ _JOINS: dict[str, Callable[..., Array]] = {
     "reduce_or": lax.bitwise_or,
     "scatter": lambda old, new: new,
 }
+_OTHERS = "argmax argmin cond dot_general random_seed random_unwrap random_wrap scan select_n sort while"
+# Any other primitive sends a row to the loop. A test holds the compiled form of each of these against XLA's.
+TAKEN = frozenset([*arithmetic.ELEMENTWISE, *_JOINS, *_OTHERS.split(), *INDEXED, *MOVES, *REWRITES])
 
 Number = Any  # an entry of a split array
 
@@ -58,10 +61,8 @@ class InMemory(NamedTuple):
 
 
 class Splitter:
-    """`spread` gives a number an entry for each thread, in the layout that the kernel's vectors have."""
-
-    def __init__(self, spread: Callable[[Number], Array]) -> None:
-        self._spread, self._operations = spread, 0
+    def __init__(self, threads: arithmetic.Threads) -> None:
+        self._threads, self._operations = threads, 0
 
     def evaluate(self, jaxpr: jaxprs.Jaxpr, inputs: Sequence[Any]) -> list[np.ndarray]:
         return jaxprs.interpret(jaxpr, inputs, _constant, self._apply)
@@ -69,7 +70,7 @@ class Splitter:
     def vectors(self, arrays: Sequence[np.ndarray]) -> list[Any]:
         """The arrays' entries in one list, each as a vector, which is how a loop carries them."""
         numbers = [number for array in arrays for number in array.flat]
-        return jax.tree.map(lambda number: number if _is_vector(number) else self._spread(number), numbers)
+        return jax.tree.map(lambda number: number if _is_vector(number) else self._threads.spread(number), numbers)
 
     def _apply(self, equation: Any, inputs: list[Any]) -> Sequence[Any]:
         name = equation.primitive.name
@@ -101,12 +102,16 @@ class Splitter:
             return [boxed([], var.aval.shape) for var in equation.outvars]
         if any(var.aval.size > _LARGEST_ARRAY for var in equation.outvars):
             raise CannotSplit(f"its round makes an array of more than {_LARGEST_ARRAY:,} numbers")
+        require_types([var.aval for var in (*equation.invars, *equation.outvars)])
+        if name not in TAKEN:
+            raise CannotSplit(f"its round uses `{name}`, which the kernel lacks")
         return self._split(equation, inputs)
 
     def _split(self, equation: Any, inputs: list[Any]) -> Sequence[np.ndarray]:
         name, params = equation.primitive.name, equation.params
         changes_width = name == "bitcast_convert_type" and inputs[0].shape != jaxprs.output_type(equation).shape
-        if name in arithmetic.ELEMENTWISE and not changes_width:
+        is_lacking = changes_width or (name == "rem" and jaxprs.output_type(equation).dtype.kind == "f")
+        if name in arithmetic.ELEMENTWISE and not is_lacking:
             return [_each(functools.partial(self._elementwise, equation), *inputs)]
         if name in INDEXED and all(map(_is_known, inputs[INDEXED[name] :])):
             return [moved_by_index(equation, inputs)]
@@ -156,7 +161,7 @@ class Splitter:
             return self.evaluate(jax.make_jaxpr(restated)(*jaxprs.argument_types(equation)), inputs)
         if name in INDEXED or name.startswith("scatter"):
             raise CannotSplit("its round indexes a long array, or a range of one, at a place that changes")
-        raise CannotSplit(f"its round uses `{name}`, which the kernel lacks")
+        raise CannotSplit(f"its round uses `{name}` in a way that the kernel lacks")
 
     def _compute(self, function: Callable[..., Array], *numbers: Number) -> Number:
         if all(isinstance(number, np.generic) for number in numbers):
@@ -173,7 +178,7 @@ class Splitter:
             for one, other in numbers, numbers[::-1]:
                 if isinstance(one, np.generic):
                     return other if one == (name == "and") else one
-        restated = arithmetic.restated(name, equation.params, numbers)
+        restated = arithmetic.restated(name, equation.params, numbers, self._threads)
         if restated is None or all(isinstance(number, np.generic) for number in numbers):
             return self._compute(lambda *own: jaxprs.bind(equation, *own)[0], *numbers)
         return self._compute(restated, *self._alike(*numbers))
@@ -293,6 +298,12 @@ class Splitter:
             return self.evaluate(branches[index], inputs)
         taken = [lambda branch=branch: self.vectors(self.evaluate(branch, inputs)) for branch in branches]
         return shaped(lax.switch(index, taken), [var.aval for var in equation.outvars])
+
+
+def require_types(arrays: Sequence[Any]) -> None:
+    for each in arrays:
+        if not (jaxprs.is_threefry(each) if jaxprs.is_key(each) else each.dtype in arithmetic.TYPES):
+            raise CannotSplit(f"its round uses {each.dtype}, which the kernel lacks")
 
 
 def shaped(numbers: Sequence[Number], like: Sequence[Any]) -> list[np.ndarray]:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import gc
 import itertools
+import os
 import threading
 import weakref
 from collections import OrderedDict
@@ -51,29 +52,62 @@ def precision(dtype: str) -> Iterator[None]:
         yield
 
 
-def jit(function: Callable[..., Any], *, effort: str = "most", libraries: bool = False, **options: Any) -> Any:
-    """A newly traced `jax.jit(function)` with the options that suit this backend. `libraries` multiply matrices."""
-    return jax.jit(functools.partial(function), compiler_options=_compiler_options(effort, libraries), **options)
+class _Jitted:
+    """A jitted function for each kind of device, of which it uses the one that this thread computes on."""
+
+    def __init__(self, make: Callable[[str], Any]) -> None:
+        self._made = functools.cache(make)
+
+    def __call__(self, *args: Any, **named: Any) -> Any:
+        return self._made(_platform())(*args, **named)
+
+    def lower(self, *args: Any) -> Any:
+        return self._made(_platform()).lower(*args)
+
+    def eval_shape(self, *args: Any) -> Any:
+        return self._made(_platform()).eval_shape(*args)
+
+
+def _platform() -> str:
+    chosen = jax.default_device.value
+    return jax.default_backend() if chosen is None else str(getattr(chosen, "platform", chosen))
+
+
+def jit(
+    function: Callable[..., Any], *, effort: str = "most", libraries: bool = False, graphs: bool = False, **options: Any
+) -> Any:
+    """A newly traced `jax.jit(function)` with the options that suit the device.
+
+    On a CPU, `libraries` multiply matrices. On a GPU, a whole call may become one of CUDA's `graphs`.
+    """
+
+    def make(platform: str) -> Any:
+        chosen = _compiler_options(platform, effort, libraries, graphs)
+        return jax.jit(functools.partial(function), compiler_options=chosen, **options)
+
+    return _Jitted(make)
 
 
 @functools.cache
-def _compiler_options(effort: str = "most", libraries: bool = False) -> dict[str, Any]:
-    """The options only add speed, so one that this XLA or this device cannot take is left out."""
+def _compiler_options(platform: str, effort: str, libraries: bool, graphs: bool) -> dict[str, Any]:
+    """They only add speed, so one is left out if the user has set it, or if this XLA or this device cannot take it."""
 
     def work(options: dict[str, Any]) -> bool:
         try:
-            if jax.default_backend() == "cpu":
+            if platform == "cpu":
                 return bool(jax.jit(lambda: None).lower().compile(options))
             doubling = functools.partial(jax.lax.while_loop, lambda x: x < 5, lambda x: 2 * x)
-            return bool(np.asarray(jax.jit(doubling).lower(1).compile(options)(1)) == 8)
+            compiled = jax.jit(doubling).lower(1).compile(options)
+            return [int(compiled(first)) for first in (1, 3, 5)] == [8, 6, 5]  # a graph is updated from its second run
         except Exception:
             return False
 
     on_cpu = _CPU_OPTIONS | _EFFORTS[effort]
     if libraries:
         on_cpu["xla_disable_hlo_passes"] = f"{_ONE_FUNCTION},{on_cpu.get('xla_disable_hlo_passes', '')}".rstrip(",")
-    wanted = {"cpu": on_cpu, "gpu": _CPU_OPTIONS | GPU_OPTIONS}.get(jax.default_backend(), {})
-    return wanted if work(wanted) else {key: value for key, value in wanted.items() if work({key: value})}
+    suiting = {"cpu": on_cpu, "gpu": GPU_OPTIONS if graphs else {}}.get(platform, {})
+    wanted = {key: value for key, value in suiting.items() if key not in os.environ.get("XLA_FLAGS", "")}
+    return wanted if not wanted or work(wanted) else {key: value for key, value in wanted.items() if work({key: value})}
 
 
 def afresh() -> contextlib.AbstractContextManager[None]:

@@ -168,6 +168,16 @@ class Graph:
                 found.add("whole")
         return found
 
+    def largest(self, varying: Iterable[int]) -> int:
+        """The bytes of the largest value that is made from these, here or in a loop or a branch."""
+        reached, sizes = self.reached(varying), [0]
+        for node in self.nodes:
+            if node.name not in WRITES and not reached.isdisjoint(node.inputs):
+                sizes += [self.size(each) * self.types[each].dtype.itemsize for each in node.outputs]
+                for body, inputs in jaxprs.bodies(node.equation, list(node.inputs)):
+                    sizes.append(Graph.of(body).largest(place for place, each in enumerate(inputs) if each in reached))
+        return max(sizes)
+
     def within(self) -> Iterable["Graph"]:
         """Itself, and the bodies of its loops and branches at any depth."""
         bodies = (body for node in self.nodes for body, _ in jaxprs.bodies(node.equation, list(node.inputs)))

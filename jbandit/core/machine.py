@@ -3,24 +3,22 @@
 import contextlib
 import functools
 import os
-import threading
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import jax
 import psutil
 
-from jbandit.core import compiling
+from jbandit.core import cards, compiling
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _ROOT = Path("/")
 _PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
-_pieces_on: Counter[Any] = Counter()
-_choosing = threading.Lock()
+_offered: ContextVar["Offer | None"] = ContextVar("offered", default=None)
 
 
 class Machine(NamedTuple):
@@ -29,18 +27,46 @@ class Machine(NamedTuple):
     on_cpu: bool
     players: int  # cores or accelerators, each of which needs a piece of its own
     memory: int  # bytes for each player
+    host: "Machine | None" = None  # the CPU beside accelerators, if work may be left to it
+    speeds: Mapping[str, float] = {}  # an accelerator's, by precision
+    has_kernel: bool = False
+
+    def times(self, count: int) -> "Machine":
+        return self._replace(players=self.players * count, host=self.host and self.host.times(count))
+
+
+class Offer(NamedTuple):
+    """The devices that a study may play on."""
+
+    accelerators: list[Any]
+    is_binding: bool  # whether the user named the device
+
+
+def offer() -> Offer:
+    """All the local accelerators, unless `jax.default_device` names a device."""
+    return _offered.get() or Offer([] if on_cpu() else devices(), jax.default_device.value is not None)
+
+
+def cpus() -> Machine:
+    return Machine(True, cores(), host_memory() // cores())
 
 
 def here() -> Machine:
-    if on_cpu():
-        return Machine(True, cores(), host_memory() // cores())
-    each = (devices()[0].memory_stats() or {}).get("bytes_limit", 2**33)
+    own, is_binding = offer()
+    if not own:
+        return cpus()
     # A snapshot passes through main memory.
-    return Machine(False, len(devices()), min(each, host_memory() // len(devices())))
+    memory = min(memory_of(own[0]), host_memory() // len(own))
+    beside = cpus() if _cpu() and not is_binding else None
+    return Machine(False, len(own), memory, beside, cards.speeds(own[0]), not cards.without_kernel(own[0]))
+
+
+def memory_of(accelerator: Any) -> int:
+    return (accelerator.memory_stats() or {}).get("bytes_limit", 2**33)
 
 
 def devices() -> list[Any]:
-    """All the local devices, unless `jax.default_device` names one."""
+    """Those of the kind that this thread computes on, or the one that `jax.default_device` names."""
     chosen = jax.default_device.value
     return jax.local_devices(backend=chosen) if isinstance(chosen, str | None) else [chosen]
 
@@ -49,30 +75,39 @@ def on_cpu() -> bool:
     return devices()[0].platform == "cpu"
 
 
+def turn() -> contextlib.AbstractContextManager[Any]:
+    """An accelerator has one player at a time."""
+    return contextlib.nullcontext() if on_cpu() else cards.turn_on(devices()[0])
+
+
+def _cpu() -> Any:
+    with contextlib.suppress(RuntimeError):  # JAX was told not to use it
+        return jax.local_devices(backend="cpu")[0]
+
+
 @contextlib.contextmanager
-def least_busy(among: Sequence[Any]) -> Iterator[None]:
-    """Compute, in this thread, on whichever of these devices has the fewest pieces."""
-    with _choosing:
-        device = min(among, key=_pieces_on.__getitem__)
-        _pieces_on[device] += 1
+def on_host() -> Iterator[None]:
+    """Compute on the CPU in this thread. Small jobs compile and run sooner there, and it always has float64."""
+    token = _offered.set(offer())
     try:
-        with contextlib.nullcontext() if devices() == [device] else jax.default_device(device):
+        with contextlib.nullcontext() if on_cpu() or not _cpu() else jax.default_device(_cpu()):
             yield
     finally:
-        with _choosing:
-            _pieces_on[device] -= 1
+        _offered.reset(token)
+
+
+def in_float64() -> contextlib.AbstractContextManager[None]:
+    """Stay on this device if it has float64, or else go to the CPU."""
+    return contextlib.nullcontext() if cards.has_float64(devices()[0]) else on_host()
 
 
 @contextlib.contextmanager
 def sparing_accelerators() -> Iterator[None]:
-    """Compute on the CPU in this thread, and reserve none of a card's memory: a worker beside us will need it."""
+    """If JAX starts now, it reserves none of a card's memory: a process beside us may need it."""
     with contextlib.ExitStack() as stack:
-        if _PREALLOCATE not in os.environ:  # JAX reads it as it starts
+        if _PREALLOCATE not in os.environ:
             os.environ[_PREALLOCATE] = "false"
             stack.callback(os.environ.pop, _PREALLOCATE, None)
-        with contextlib.suppress(RuntimeError):  # JAX was told not to use the CPU
-            if not on_cpu():
-                stack.enter_context(jax.default_device(jax.local_devices(backend="cpu")[0]))
         yield
 
 
@@ -96,11 +131,6 @@ def beside_the_arrays(*static: str) -> Callable[[Callable[P, R]], Callable[P, R]
 def cores() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def workers() -> int:
-    """How many pieces run at once. An accelerator takes a second, to stay busy while the host reads the first."""
-    return cores() if on_cpu() else 2 * len(devices())
 
 
 def host_memory() -> int:

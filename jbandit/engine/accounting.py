@@ -60,7 +60,6 @@ def account(
         return {name: np.broadcast_to(each, (len(rows), count, *each.shape[2:])) for name, each in arrays.items()}
 
     finals, curves = for_each(reduced.finals, len(runs)), for_each(reduced.curves, kept)
-    machines = frozenset([machine.description()])
     return [
         Outcome(
             {name: values[index] for name, values in finals.items()},
@@ -69,8 +68,7 @@ def account(
                 for name, (mean, squares) in reduced.moments.items()
             },
             {name: values[index] for name, values in curves.items()},
-            machines,
-            _first_nan(reduced, index, runs),
+            first_nan=_first_nan(reduced, index, runs),
         )
         for index in range(len(rows))
     ]

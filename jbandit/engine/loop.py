@@ -11,8 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jbandit.compiler.exact_powers import with_exact_powers
 from jbandit.compiler.lanes import Layout, over_lanes
-from jbandit.core import compiling
+from jbandit.core import cards, compiling, machine
 from jbandit.core.choice import once
 from jbandit.core.module import Tree
 from jbandit.core.stack import Stack
@@ -140,6 +141,7 @@ class Form(NamedTuple):
     bulky: int = 0  # as in a `Layout`
     brief: bool = False  # whether the work is too short to repay the compiler's best
     watchful: bool = True  # whether it reads every leaf of a user's state for NaN in every round
+    graphs: bool = False  # whether a GPU takes a whole call as one CUDA graph
 
 
 class Loop:
@@ -153,6 +155,7 @@ class Loop:
         dtype: str,
     ) -> None:
         self.streams, self._init, self._step, self._dtype = streams, init, step, dtype
+        self.draws_a_round = sum(draws.normal + draws.uniform for _, draws in streams)
         self.lock = threading.Lock()  # held for a first call, so that threads do not compile side by side
         self.start = compiling.jit(self._start, effort="least", static_argnums=(3, 4))
         self.advancing = functools.cache(self._advancing)
@@ -166,6 +169,20 @@ class Loop:
         """Round t of one run."""
         return carry.after(*self._step(leaves, carry.state, rounds_of(self.streams, seed, run, t, drawn)))
 
+    def prepare(self, advance: Any, lanes: Lanes, checkpoints: np.ndarray, bulky: int = 0) -> None:
+        """Compile `start` and an `advance` for such lanes. On an accelerator nothing runs yet, and both must fit."""
+        starting, no_rounds = (*lanes, len(checkpoints), bulky), Span.of(0, 0, checkpoints)
+        if machine.on_cpu():
+            jax.block_until_ready(advance(*lanes, self.start(*starting), checkpoints, no_rounds))
+            return
+        lowered = (
+            self.start.lower(*starting),
+            advance.lower(*lanes, self.start.eval_shape(*starting), checkpoints, no_rounds),
+        )
+        needed = max(cards.bytes_for(each.compile()) for each in lowered)
+        if needed > (room := cards.SHARE_FOR_PLAYING * machine.memory_of(machine.devices()[0])):
+            raise cards.Crowded(needed / room)
+
     def _advancing(self, form: Form) -> Callable[..., Progress]:
         advance = functools.partial(self._advance, form=form)
         effort = "some" if form.brief else "most"
@@ -173,6 +190,7 @@ class Loop:
             functools.wraps(self._advance)(advance),
             effort=effort,
             libraries=form.bulky > 0 and self.parts.cost.products == "library",
+            graphs=form.graphs,
             donate_argnums=3,
         )
 
@@ -185,7 +203,7 @@ class Loop:
             return Carry.first(self._init(leaves, rounds_of(self.streams, seed, run, zero, own)), readings)
 
         def one_point(leaves: list[Array]) -> Carry:
-            carry = jax.vmap(functools.partial(one_run, leaves), -1, -1)(runs, drawn)
+            carry = jax.vmap(_for_device(functools.partial(one_run, leaves)), -1, -1)(runs, drawn)
             return carry._replace(state=_laid_out(carry.state, Layout(len(runs), bulky)))
 
         carry = points.map(one_point)
@@ -198,10 +216,9 @@ class Loop:
     ) -> Progress:
         """Play a span of rounds, writing the tally to the log at each checkpoint."""
         layout = Layout(len(runs), form.bulky)
-        parts, early, early_bytes = self.parts, [], 0
-        if isinstance(parts, Parts) and form.on_cpu and (len(runs) < _FEW_LANES or points.count > 1):
-            early_bytes = parts.bytes_of(early := parts.ahead_of(points.varied))
-        per_round = len(runs) * (4 * sum(draws.normal + draws.uniform for _, draws in self.streams) + early_bytes)
+        parts, looks_ahead = self.parts, not form.on_cpu or len(runs) < _FEW_LANES or points.count > 1
+        early = parts.ahead_of(points.varied) if looks_ahead else []
+        per_round = len(runs) * (4 * self.draws_a_round + parts.bytes_of(early))
         block_bytes = _CPU_BLOCK_BYTES if form.on_cpu else _ACCELERATOR_BLOCK_BYTES
         length = min(max(block_bytes // max(per_round, 1), 4), _LONGEST_BLOCK)
         along_rounds = bool(early) and len(runs) < _FEW_LANES
@@ -222,11 +239,11 @@ class Loop:
             origin = first.played - lax.rem(first.played, np.int32(length))
             drawn = self.draw(seed, runs, origin + 1, length)
             rounds = origin + 1 + jnp.arange(length, dtype=jnp.int32)
-            known = _in_advance(ahead, rounds, runs, drawn, along_rounds=along_rounds) if early else []
+            known = _in_advance(_for_device(ahead), rounds, runs, drawn, along_rounds=along_rounds) if early else []
             block = _laid_out((drawn, known), layout, leading=1)
 
             def play_round(leaves: list[Array], index: Array, carry: Carry) -> Carry:
-                own = functools.partial(one_round, leaves, origin + index + 1)
+                own = _for_device(functools.partial(one_round, leaves, origin + index + 1))
                 return over_lanes(
                     own, runs, *jax.tree.map(lambda leaf: _row(leaf, index), block), carry, bulky=form.bulky
                 )
@@ -259,6 +276,10 @@ class Loop:
             address = Address(seed, int(stream), runs[None, None, :], t)
             blocks.append((block_of(address.normal, draws.normal), block_of(address.uniform, draws.uniform)))
         return blocks
+
+
+def _for_device(function: Callable[..., Tree]) -> Callable[..., Tree]:
+    return function if machine.on_cpu() else with_exact_powers(function)
 
 
 def _in_advance(function: Callable[..., Tree], rounds: Array, runs: Array, drawn: Drawn, *, along_rounds: bool) -> Tree:

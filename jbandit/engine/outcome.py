@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
     finals: dict[str, np.ndarray]  # [run] at the horizon, for every run
     moments: dict[str, Moments]  # [checkpoint, ...]
     curves: dict[str, np.ndarray]  # for the study's first runs: [run, checkpoint, ...], or the comparator's points
-    machines: frozenset[tuple[str, str]]  # the devices and versions of JAX that computed it
+    machines: frozenset[tuple[str, str]] = frozenset()  # the devices and versions of JAX that computed it
     first_nan: str = ""  # where and when the first such run's state held NaN
     seconds: float = np.nan  # the row's share of the time spent playing
     played_by: frozenset[str] = frozenset(["loop"])

@@ -70,6 +70,15 @@ class Parts:
             _products(nested),
         )
 
+    @functools.cached_property
+    def largest_bytes(self) -> int:
+        """Of a value that a run makes in a round."""
+        return self.graph.largest([*jax.tree.leaves(self.state), *self._draws])
+
+    @functools.cached_property
+    def equations(self) -> int:
+        return sum(len(each.nodes) for each in self.graph.within())
+
     @property
     def _draws(self) -> list[int]:
         return jax.tree.leaves([(r.normal, r.uniform, r.address and r.address.run) for r in self.rounds.values()])
@@ -134,10 +143,17 @@ class Unread:
     """In place of `Parts`, on a JAX whose traces cannot be read."""
 
     cost = Cost(operations=10**12, buffer_bytes=0, least_apart=0, branches=True, effects=True, products="none")
+    largest_bytes, equations = 0, 0
 
     def __init__(self, step: Traced[tuple[State, Readings]]) -> None:
         self._step = step
         self.lasting: dict[str, Lasting] = {}
+
+    def ahead_of(self, varied: Collection[int]) -> list[int]:
+        return []
+
+    def bytes_of(self, values: Sequence[int]) -> int:
+        return 0
 
     def step(self, inputs: Tree, known: dict[int, Array], *, watchful: bool) -> tuple[State, Readings]:
         return self._step(*inputs)

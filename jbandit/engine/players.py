@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
-from jbandit.core import checks, machine
-from jbandit.engine.loop import Form, Lanes, Loop, Progress, Span
+from jbandit.core import cards, checks, machine
+from jbandit.engine.loop import Form, Lanes, Loop, Progress
+
+UNUSED_CARD = "JAX does not use this machine's GPU"
 
 
 class Player(NamedTuple):
@@ -27,16 +28,35 @@ def tries_kernel() -> bool:
     return kernel_mode() == "interpret" or (kernel_mode() == "auto" and machine.devices()[0].platform == "gpu")
 
 
-def choose_player(loop: Loop, form: Form, lanes: Lanes, checkpoints: np.ndarray, horizon: int) -> Player:
-    """A player that has been compiled, in the precision and on the device in use."""
-    mode, has_kernel = kernel_mode(), tries_kernel()
-    form = form._replace(bulky=0, watchful=True) if has_kernel else form
-    player = Player("loop", form, loop.advancing(form))
-    if has_kernel:
+def choose_player(loop: Loop, form: Form, lanes: Lanes, checkpoints: np.ndarray, horizon: int, fault: str) -> Player:
+    """A player that has been compiled, in the precision and on the device in use. After a `fault` it is the plainest.
+
+    Raises:
+        Crowded: If it would not fit on an accelerator.
+    """
+    reason = fault
+    if tries_kernel() and not fault:
+        found = _kernel(loop, lanes, checkpoints, horizon)
+        if not isinstance(found, str):
+            return Player("kernel", form._replace(bulky=0, watchful=True), found)
+        reason = found
+    elif form.on_cpu and cards.is_one_unused():
+        reason = UNUSED_CARD
+    form = form._replace(graphs=not (form.on_cpu or fault))
+    loop.prepare(loop.advancing(form), lanes, checkpoints, form.bulky)
+    return Player(f"loop, as {reason}" if reason else "loop", form, loop.advancing(form))
+
+
+def _kernel(loop: Loop, lanes: Lanes, checkpoints: np.ndarray, horizon: int) -> Callable[..., Progress] | str:
+    """The kernel's `advance`, or the reason why there is none."""
+    interpret = kernel_mode() == "interpret"
+    if reason := "" if interpret else cards.without_kernel(machine.devices()[0]):
+        return reason
+    try:
         from jbandit.engine.kernel import proven_kernel  # Pallas is slow to import
 
-        found = proven_kernel(loop, lanes, checkpoints, horizon, player.advance, interpret=mode == "interpret")
-        player = player._replace(name=f"loop, as {found}") if isinstance(found, str) else Player("kernel", form, found)
-    start = loop.start(*lanes, len(checkpoints), form.bulky)
-    jax.block_until_ready(player.advance(*lanes, start, checkpoints, Span.of(0, 0, checkpoints)))
-    return player
+        return proven_kernel(loop, lanes, checkpoints, horizon, interpret=interpret)
+    except Exception as error:  # Pallas and Mosaic change often
+        if cards.is_out_of_memory(error):
+            raise
+        return f"this JAX or this device cannot run the kernel ({type(error).__name__}: {str(error)[:160]})"

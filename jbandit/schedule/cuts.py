@@ -8,6 +8,7 @@ import numpy as np
 
 from jbandit.core.machine import Machine
 from jbandit.engine.parts import Cost
+from jbandit.engine.players import kernel_mode
 from jbandit.engine.program import Program
 from jbandit.errors import InputError
 
@@ -22,6 +23,12 @@ _MID_SIZED_STATE, _MID_SIZED_RUNS, _LONG_ROUND = 2**11, 64, 1000
 _BRIEF_OPERATIONS, _SPARE_OPERATIONS, _OPERATIONS_FOR_A_DRAW = 2e9, 5e8, 60
 _STANDARD_RUNS, _FEW_PIECES = (64, 16), 32
 _ACCELERATOR_LANES, _LANES_WORTH_A_POINT = 2**20, 32
+# Operations a second: of a core, and of an H100 in the kernel and in the loop.
+_CORE_RATE, _KERNEL_RATE, _LOOP_RATE = 1e10, 1e13, 5e11
+_THREAD_SECONDS, _EQUATION_SECONDS = 2e-9, 2e-7  # however few the lanes: an operation in the kernel, or in the loop
+_COMPILING_SECONDS = 3.0  # that a card takes longer than a core
+_KERNEL_BYTES, _KERNEL_OPERATIONS = 1200, 30_000  # a larger state or round is likely to play in the loop
+_WORKING_COPIES = 3  # of a round's largest value. The compiled program's own needs are checked before it plays.
 
 
 class Cut(NamedTuple):
@@ -33,6 +40,7 @@ class Cut(NamedTuple):
     bulky: int = 0  # values of this many numbers or more have their runs first, unless it is 0
     brief: bool = False  # whether to compile in haste
     watching: bool = False  # whether the games carry their comparators, which spares a second pass over the scenes
+    on_host: bool = False  # whether it is left to the CPU, though there is an accelerator
 
 
 def choose_cut(
@@ -45,25 +53,31 @@ def choose_cut(
     """
     state_bytes, log_bytes = program.sizes
     lane_bytes = 4 * state_bytes + 3 * log_bytes * log_slots(rounds)
+    operations = program.loop.parts.cost.operations + _OPERATIONS_FOR_A_DRAW * program.loop.draws_a_round
+    if not machine.on_cpu:
+        working = _WORKING_COPIES * program.loop.parts.largest_bytes
+        lanes = min(machine.memory // max(8 * lane_bytes, 2 * (lane_bytes + working)), _ACCELERATOR_LANES)
+        cut = _for_accelerators(max(lanes, 1), points, runs, machine)
+        if machine.host and not (lanes and _repays(program, operations, int(rounds[-1]), points, runs, cut, machine)):
+            return choose_cut(program, rounds, points, runs, machine.host, spares=spares)._replace(on_host=True)
     if lane_bytes > machine.memory:
         raise InputError(
             f"One run needs about {lane_bytes / 2**30:.3g} GB, which is too much for this machine's memory. "
             "Use fewer checkpoints or records, a shorter horizon, or a smaller problem."
         )
     if not machine.on_cpu:
-        lanes = min(max(machine.memory // 8 // lane_bytes, 1), _ACCELERATOR_LANES)
-        return _for_accelerators(lanes, points, runs, machine)
+        return cut
     lanes, cost = max(min(2**27, machine.memory // 8) // lane_bytes, 1), program.loop.parts.cost
     cached, bulky = _layout(state_bytes, cost)
-    draws = sum(each.normal + each.uniform for _, each in program.streams)
-    for_a_run = (cost.operations + _OPERATIONS_FOR_A_DRAW * draws) * int(rounds[-1]) * points
+    for_a_run = operations * int(rounds[-1]) * points
     brief = for_a_run * runs <= _BRIEF_OPERATIONS
     for width in _STANDARD_RUNS if brief and spares and not cost.effects else ():
         is_cheap = for_a_run * (-runs % width) <= _SPARE_OPERATIONS and points * math.ceil(runs / width) <= _FEW_PIECES
         if is_cheap and width <= min(lanes, cached):
             return Cut(1, width, False, bulky, brief)
-    alone = state_bytes > _LARGEST_LANED_STATE  # taking points in turn would copy their states
-    return _for_cores(cached, lanes, 1 if alone else points, runs, machine, points)._replace(bulky=bulky, brief=brief)
+    most = 1 if state_bytes > _LARGEST_LANED_STATE else points  # taking points in turn would copy their states
+    cut = _for_cores(cached, lanes, most, runs)
+    return _shared_out(cut, points, runs, machine.players)._replace(bulky=bulky, brief=brief)
 
 
 def _layout(state_bytes: int, cost: Cost) -> tuple[int, int]:
@@ -78,7 +92,7 @@ def _layout(state_bytes: int, cost: Cost) -> tuple[int, int]:
     return 2 ** int(math.log2(max(_BULKY_CACHE_BYTES // touched, 2))), _BULKY  # XLA would copy a lone run's matrices
 
 
-def _for_cores(cached: int, lanes: int, points: int, runs: int, machine: Machine, all_points: int) -> Cut:
+def _for_cores(cached: int, lanes: int, points: int, runs: int) -> Cut:
     """`points` is the most that a piece may hold."""
     width = min(lanes, cached)
     together = runs < _VECTOR_RUNS and points > 1 and cached > 1
@@ -86,8 +100,13 @@ def _for_cores(cached: int, lanes: int, points: int, runs: int, machine: Machine
     most_points = (
         max(width // own_runs, 1) if together else min(_CPU_POINTS * max(cached // own_runs, 1), lanes // own_runs)
     )
-    own_points = _even_share(points, most_points)
-    while math.ceil(all_points / own_points) * math.ceil(runs / own_runs) < machine.players:
+    return Cut(_even_share(points, most_points), own_runs, together)
+
+
+def _shared_out(cut: Cut, points: int, runs: int, cores: int) -> Cut:
+    """Halved until every core has a piece, and with whole vectors of runs."""
+    own_points, own_runs = cut[:2]
+    while math.ceil(points / own_points) * math.ceil(runs / own_runs) < cores:
         if own_runs >= 2 * _VECTOR_RUNS:
             own_runs = math.ceil(own_runs / 2)
         elif own_points > 1:
@@ -96,7 +115,32 @@ def _for_cores(cached: int, lanes: int, points: int, runs: int, machine: Machine
             break
     if own_runs > _VECTOR_RUNS:
         own_runs = math.ceil(own_runs / 8) * 8
-    return Cut(own_points, own_runs, together)
+    return cut._replace(points=own_points, runs=own_runs)
+
+
+def _repays(
+    program: Program, operations: int, horizon: int, points: int, runs: int, cut: Cut, machine: Machine
+) -> bool:
+    """Whether the accelerators would be done before the cores, by a rough count."""
+    assert machine.host is not None
+    if not (speed := machine.speeds[program.dtype]):
+        return False
+    parts, lanes = program.loop.parts, points * runs
+    cores = min(machine.host.players, math.ceil(lanes / _VECTOR_RUNS))
+    on_cores = horizon * operations * max(lanes, _VECTOR_RUNS // 2) / cores / _CORE_RATE
+    if (
+        machine.has_kernel
+        and kernel_mode() != "off"
+        and program.sizes[0] <= _KERNEL_BYTES
+        and operations <= _KERNEL_OPERATIONS
+    ):
+        least, rate = operations * _THREAD_SECONDS, _KERNEL_RATE
+    else:
+        least, rate = parts.equations * _EQUATION_SECONDS, _LOOP_RATE
+    turns = math.ceil(lanes / (cut.points * cut.runs) / machine.players)
+    return (
+        _COMPILING_SECONDS + turns * horizon * max(least, operations * cut.points * cut.runs / rate / speed) < on_cores
+    )
 
 
 def _for_accelerators(lanes: int, points: int, runs: int, machine: Machine) -> Cut:
@@ -113,7 +157,7 @@ def _for_accelerators(lanes: int, points: int, runs: int, machine: Machine) -> C
         cuts = [Cut(math.ceil(points / across), math.ceil(runs / along), together=True) for across, along in shapes]
         if fitting := [cut for cut in cuts if cut.points * cut.runs <= lanes]:
             break
-    return min(fitting, key=cost)
+    return min(fitting, key=cost)._replace(bulky=_BULKY)
 
 
 def _even_share(total: int, most: int) -> int:

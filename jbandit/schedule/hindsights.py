@@ -1,10 +1,12 @@
 """Each comparator's results, worked out once for all learners."""
 
 import contextlib
+import functools
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,7 +14,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from jbandit.core import compiling, machine
+from jbandit.core import cards, compiling, machine
 from jbandit.core.describe import hashed
 from jbandit.core.disk import read_arrays, write_arrays
 from jbandit.core.module import Tree
@@ -52,60 +54,81 @@ class Hindsights:
         self._seed, self._runs, self._programs, self._states, self._heed = seed, runs, programs, states, heed
         self._fingerprints, self._lock = Fingerprints(programs), threading.Lock()
         self._machine = machine.here()
-        self._jobs: dict[tuple[Arena, str], Job] = {}
-        self._blocks: OrderedDict[tuple[Arena, str, int], _Block] = OrderedDict()
+        self._jobs: dict[tuple[Arena, str, bool], Job | None] = {}
+        self._blocks: OrderedDict[tuple[Job | Arena, int], _Block] = OrderedDict()
 
     def of(self, row: Row, runs: range) -> Hindsight:
-        """The hindsight of a row's arena over `runs`."""
+        """The hindsight of a row's arena over `runs`. An accelerator may leave it to all the cores."""
         arena, dtype = row.arena, row.survey_dtype
-        if not (arena.comparator.watches and arena.survey.is_random()):
-            return self._block(arena, dtype, self._runs.start)
-        width, first = self._job(arena, dtype).cut.runs, runs.start - self._runs.start
+        if machine.on_cpu():
+            return self._joined(arena, self._job(arena, dtype, on_cpu=True), runs, map)
+        try:
+            if (job := self._job(arena, dtype, on_cpu=False)) and not job.cut.on_host:
+                return self._joined(arena, job, runs, map)
+        except Exception as error:
+            if not cards.is_out_of_memory(error):
+                raise
+            self._jobs[arena, dtype, False] = None
+        with ThreadPoolExecutor(machine.cores()) as pool, machine.on_host():
+
+            def on_cores(function: Callable[[int], Any], starts: range) -> Iterable[Any]:
+                return pool.map(machine.on_host()(function), starts)
+
+            return self._joined(arena, self._job(arena, dtype, on_cpu=True), runs, on_cores)
+
+    def _joined(self, arena: Arena, job: Job | None, runs: range, each: Callable[..., Iterable[Any]]) -> Hindsight:
+        if not (job and arena.survey.is_random()):
+            return self._block(arena, job, self._runs.start)
+        width, first = job.cut.runs, runs.start - self._runs.start
         starts = range(runs.start - first % width, runs.stop, width)
         # Blocks that another thread is working on are left until last.
-        early = [self._block(arena, dtype, start, wait=False) for start in starts]
-        blocks = [block or self._block(arena, dtype, start) for block, start in zip(early, starts, strict=True)]
+        early = list(each(functools.partial(self._block, arena, job, wait=False), starts))
+        blocks = [block or self._block(arena, job, start) for block, start in zip(early, starts, strict=True)]
         if (len(blocks), len(runs)) == (1, width):
             return blocks[0]
-        return _joined(blocks, start=first % width, stop=first % width + len(runs))
+        return _stretch(blocks, start=first % width, stop=first % width + len(runs))
 
-    def _job(self, arena: Arena, dtype: str) -> Job:
+    def _job(self, arena: Arena, dtype: str, *, on_cpu: bool) -> Job | None:
+        """There is none if the comparator needs no scenes, or if an accelerator would have to replay them."""
+        comparator, key = arena.comparator, (arena, dtype, on_cpu)
+        if not comparator.watches or not (
+            on_cpu or (self._machine.speeds.get("float64", 1) and not comparator.replays)
+        ):
+            return None
         with self._lock:
-            if (arena, dtype) not in self._jobs:
-                program, rounds, here = self._programs.get(arena.survey, dtype), arena.watched_rounds, self._machine
+            if key not in self._jobs:
+                program, here = self._programs.get(arena.survey, dtype), machine.cpus() if on_cpu else self._machine
                 runs = len(self._runs) if arena.survey.is_random() else 1
-                comparator = arena.comparator
                 most = min(runs, _SOLVED_AT_ONCE) if comparator.replays else runs
                 spares = arena.survey.is_random() and not (comparator.replays or comparator.solves_each_prefix)
-                cut = choose_cut(
-                    program, rounds, 1, most, here._replace(players=1) if most < runs else here, spares=spares
-                )
-                self._jobs[arena, dtype] = Job({"": arena.survey}, program, rounds, self._runs, cut)
-            return self._jobs[arena, dtype]
+                here = here._replace(players=1) if most < runs else here
+                cut = choose_cut(program, arena.watched_rounds, 1, most, here, spares=spares)
+                self._jobs[key] = Job({"": arena.survey}, program, arena.watched_rounds, self._runs, cut)
+            return self._jobs[key]
 
-    def _block(self, arena: Arena, dtype: str, start: int, *, wait: bool = True) -> Any:
-        width = self._job(arena, dtype).cut.runs if arena.comparator.watches else 1
+    def _block(self, arena: Arena, job: Job | None, start: int, *, wait: bool = True) -> Any:
+        width, key = job.cut.runs if job else 1, (job or arena, start)
         room = max(_CACHE_BYTES // (16 * width * len(arena.rounds)), 4 * self._machine.players)
         with self._lock:
-            block = self._blocks.setdefault((arena, dtype, start), _Block())
-            self._blocks.move_to_end((arena, dtype, start))
+            block = self._blocks.setdefault(key, _Block())
+            self._blocks.move_to_end(key)
             if len(self._blocks) > room:
                 self._blocks.popitem(last=False)
         if block.lock.acquire(blocking=wait):
             try:
-                block.hindsight = block.hindsight or self._survey(arena, dtype, range(start, start + width))
+                block.hindsight = block.hindsight or self._survey(arena, job, range(start, start + width))
             finally:
                 block.lock.release()
         return block.hindsight
 
-    def _survey(self, arena: Arena, dtype: str, runs: range) -> Hindsight:
-        if not arena.comparator.watches:
+    def _survey(self, arena: Arena, job: Job | None, runs: range) -> Hindsight:
+        if job is None:
             return solve(arena, None)
-        file, began = self._file(arena, dtype, runs), time.perf_counter()
+        file, began = self._file(arena, job.program.dtype, runs), time.perf_counter()
         if file and (stored := read_arrays(file)):
             return Hindsight(**{key: stored.pop(key) for key in Hindsight._fields if key in stored}, details=stored)
         snapshots = Snapshots(file.with_name(f"surveying-{file.name}")) if file else None
-        played = self._job(arena, dtype).play(range(1), runs, self._seed, lambda rounds: self._heed(), snapshots)
+        played = job.play(range(1), runs, self._seed, lambda rounds: self._heed(), snapshots)
         hindsight = solve(arena, played.log, runs=len(runs))
         if file and snapshots:
             arrays = {name: each for name, each in hindsight._asdict().items() if isinstance(each, np.ndarray | Array)}
@@ -118,7 +141,7 @@ class Hindsights:
     def _file(self, arena: Arena, dtype: str, runs: range) -> Path | None:
         if self._states is None:
             return None
-        with self._lock:
+        with self._lock, machine.on_host():
             fingerprint = self._fingerprints.of_arena(arena, dtype)
         name = f"comparator-{hashed(fingerprint, self._seed)}-{runs.start}-{runs.stop}.npz"
         return self._states / name if fingerprint.code else None
@@ -146,7 +169,7 @@ def solve(arena: Arena, log: Log | None, member: int = 0, runs: int = 1) -> Hind
 
 
 def first_runs(hindsight: Hindsight, runs: int) -> Hindsight:
-    return hindsight if len(hindsight.loss) <= runs else _joined([hindsight], start=0, stop=runs)
+    return hindsight if len(hindsight.loss) <= runs else _stretch([hindsight], start=0, stop=runs)
 
 
 @machine.beside_the_arrays("runs")
@@ -188,6 +211,6 @@ def _in_full(hindsight: Hindsight, places: tuple[Any, Any] | None, *, runs: int)
 
 
 @machine.beside_the_arrays("start", "stop")
-def _joined(blocks: list[Hindsight], *, start: int, stop: int) -> Hindsight:
+def _stretch(blocks: list[Hindsight], *, start: int, stop: int) -> Hindsight:
     xp = blocks[0].loss.__array_namespace__()
     return jax.tree.map(lambda *each: (xp.concatenate(each) if len(each) > 1 else each[0])[start:stop], *blocks)

@@ -1,6 +1,7 @@
 """A job is processes that share a program, over a range of runs. It is cut into pieces, which are played one by one."""
 
 import hashlib
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,13 +11,14 @@ import jax
 import numpy as np
 
 from jbandit.compiler.lanes import Layout
-from jbandit.core import compiling, machine
+from jbandit.core import cards, compiling, machine
 from jbandit.core.stack import Stack
 from jbandit.engine.arena import Row
 from jbandit.engine.loop import Form, Lanes, Log, Progress, Span
 from jbandit.engine.players import Player, choose_player, tries_kernel
 from jbandit.engine.processes import LAST_ROUND, Process, named_leaves
 from jbandit.engine.program import Program, placed
+from jbandit.errors import InputError
 from jbandit.schedule.cuts import Cut, log_slots
 from jbandit.schedule.snapshots import Snapshots
 
@@ -51,13 +53,31 @@ class Job:
         self._on_device: dict[Any, Stack] = {}
         self._players: dict[Any, Player] = {}
         self._placing = threading.Lock()
+        self._fault = ""  # what went wrong in a kernel or a CUDA graph, after which it uses neither
+        self.narrower: Job | None = None
 
-    def pieces(self) -> Iterator["Piece"]:
-        width = self.cut.runs if self._processes[0].is_random() else len(self.runs)
-        for first_run in range(0, len(self.runs), width):
-            for first in range(0, len(self.keys), self.cut.points):
-                members = range(len(self.keys))[first : first + self.cut.points]
-                yield Piece(self, members, self.runs[first_run : first_run + width])
+    def pieces(self, members: range | None = None, runs: range | None = None) -> Iterator["Piece"]:
+        """All of them, or those that make up a part of the job."""
+        members, runs = members or range(len(self.keys)), runs or self.runs
+        width = self.cut.runs if self._processes[0].is_random() else len(runs)
+        for first_run in range(0, len(runs), width):
+            for first in range(0, len(members), self.cut.points):
+                yield Piece(self, members[first : first + self.cut.points], runs[first_run : first_run + width])
+
+    def narrow(self, times: float) -> None:
+        """From now on its pieces are played in parts, which need this many times less memory."""
+        points, runs = self.cut[:2]
+        if points * runs == 1:
+            raise InputError(
+                "One run needs more memory than the accelerator has free. Use a smaller problem, or the CPU."
+            )
+        cut = self.cut._replace(points=math.ceil(points / times))
+        cut = self.cut._replace(runs=math.ceil(runs / times)) if runs >= points else cut
+        processes = dict(zip(self.keys, self._processes, strict=True))
+        with self._placing:
+            self.narrower = self.narrower or Job(
+                processes, self.program, self.rounds, self.runs, cut, self.kept_runs, self.rows
+            )
 
     def play(
         self, members: range, runs: range, seed: int, report: Callable[[int], None], snapshots: Snapshots | None
@@ -65,14 +85,29 @@ class Job:
         """`report` hears how many rounds each call played, and may raise to stop the piece."""
         with compiling.precision(self.program.dtype):
             numbers = np.arange(runs.start, runs.start + self.cut.runs, dtype=np.uint32)
-            lanes = self.points(members), np.uint32(seed), numbers
-            player = self._player(lanes, watchful=not machine.on_cpu())
+            lanes, fault = (self.points(members), np.uint32(seed), numbers), self._fault
+            try:
+                return self._played(lanes, (len(members), len(runs)), report, snapshots)
+            except jax.errors.JaxRuntimeError as error:
+                if machine.on_cpu() or fault or cards.is_out_of_memory(error):
+                    raise
+                self._fault = f"a quicker way failed on this device ({str(error)[:160]})"
+            return self._played(lanes, (len(members), len(runs)), report, snapshots)
+
+    def _played(
+        self, lanes: Lanes, used: tuple[int, int], report: Callable[[int], None], snapshots: Snapshots | None
+    ) -> Played:
+        player = self._player(lanes, watchful=False)
+        with machine.turn():
             (carry, tallies), seconds, suspects = self._to_the_horizon(player, lanes, report, snapshots)
-            if suspects[: len(members), : len(runs)].any():
-                suspects[len(members) :] = suspects[:, len(runs) :] = False
-                carry, tallies = self._watched(lanes, Progress(carry, tallies), suspects, report)
+        suspects[used[0] :] = suspects[:, used[1] :] = False
+        if suspects.any():
+            watchful = self._player(lanes, watchful=True)
+            with machine.turn():
+                carry, tallies = self._watched(watchful, lanes, Progress(carry, tallies), suspects, report)
         log = Log(tallies, carry.peaks)
-        return Played(jax.device_get(log) if machine.on_cpu() else log, seconds, player.name)
+        is_read_there = not machine.on_cpu() and cards.has_float64(machine.devices()[0])
+        return Played(log if is_read_there else jax.device_get(log), seconds, player.name)
 
     def points(self, members: range) -> Stack:
         """The members' leaves on the device, padded with repeats. Those that all share are placed once."""
@@ -91,13 +126,13 @@ class Job:
         return whole.evolve(varied={place: placed(each[padded]) for place, each in whole.varied.items()})
 
     def _player(self, lanes: Lanes, *, watchful: bool) -> Player:
-        loop, key = self.program.loop, (machine.devices()[0], watchful)
-        if key not in self._players:
+        loop, fault = self.program.loop, self._fault
+        if (key := (machine.devices()[0], watchful, fault)) not in self._players:
             with loop.lock:
                 if key not in self._players:
-                    own = (True, self.cut.bulky, self.cut.brief) if machine.on_cpu() else (False, 0, False)
-                    form = Form(*own, watchful or not loop.parts.lasting)
-                    self._players[key] = choose_player(loop, form, lanes, self._checkpoints, int(self.rounds[-1]))
+                    form = Form(machine.on_cpu(), self.cut.bulky, self.cut.brief, watchful or not loop.parts.lasting)
+                    player = choose_player(loop, form, lanes, self._checkpoints, int(self.rounds[-1]), fault)
+                    self._players[key] = player
         return self._players[key]
 
     def _to_the_horizon(
@@ -132,10 +167,11 @@ class Job:
             report(1)
         return progress, seconds, suspects
 
-    def _watched(self, lanes: Lanes, ended: Progress, suspects: np.ndarray, report: Callable[[int], None]) -> Progress:
+    def _watched(
+        self, player: Player, lanes: Lanes, ended: Progress, suspects: np.ndarray, report: Callable[[int], None]
+    ) -> Progress:
         """Play again under the full watch, until it has found the round in which each suspect first held NaN."""
-        player, played, horizon = self._player(lanes, watchful=True), 0, int(self.rounds[-1])
-        progress = self._start(player, lanes)
+        progress, played, horizon = self._start(player, lanes), 0, int(self.rounds[-1])
         while played < horizon:
             end = min(played + min(4 * played + _FIRST_CALL_ROUNDS, self._rounds_per_call), horizon)
             progress, played = self._after(player, lanes, progress, played, end), end
@@ -157,8 +193,10 @@ class Job:
         found, layout = np.zeros((self.cut.points, self.cut.runs), bool), Layout(self.cut.runs, form.bulky)
         leaves = {} if form.watchful else named_leaves(progress.carry.state)
         for name in leaves.keys() & self.program.loop.parts.lasting.keys():
-            if (nan := np.isnan(np.asarray(leaves[name]))).any():
-                found |= np.moveaxis(nan, layout.axis(nan.size // found.size) or 1, 1).reshape(*found.shape, -1).any(2)
+            nan = np.isnan(leaves[name]) if form.on_cpu else jax.numpy.isnan(leaves[name])
+            if nan.any():
+                runs_second = np.moveaxis(np.asarray(nan), layout.axis(nan.size // found.size) or 1, 1)
+                found |= runs_second.reshape(*found.shape, -1).any(2)
         return found
 
 

@@ -10,7 +10,7 @@ import queue
 import threading
 import uuid
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from typing import Any
 
@@ -19,10 +19,10 @@ import numpy as np
 
 from jbandit.core import compiling, machine
 from jbandit.core.build import build
-from jbandit.core.machine import Machine
 from jbandit.engine.outcome import Outcome
 from jbandit.engine.program import Programs
 from jbandit.errors import InputError
+from jbandit.schedule.cluster import for_cards
 from jbandit.schedule.jobs import Job, Piece
 from jbandit.schedule.runner import Deliver, Runner
 from jbandit.schedule.timetable import job_of
@@ -43,20 +43,12 @@ def forks(executor: Executor) -> bool:
     return context is not None and context.get_start_method() == "fork"
 
 
-def as_client(executor: Executor | None) -> contextlib.AbstractContextManager[None]:
-    """The setting in which to plan a study: one that an executor plays leaves the accelerators to its workers."""
-    return contextlib.nullcontext() if executor is None or forks(executor) else machine.sparing_accelerators()
-
-
-def machine_of(executor: Executor) -> Machine:
-    """One worker's machine, with the players of all the workers. An executor that cannot say is taken to be like us."""
-    try:
-        found = executor.submit(machine.here).result()
-        client = getattr(executor, "_client", None)
-        threads = list(client.nthreads().values()) if client else [getattr(executor, "_max_workers", 1)]
-    except Exception:  # its first piece will tell why
-        return machine.here()
-    return found._replace(players=max(found.players, sum(threads) if found.on_cpu else len(threads) * found.players))
+@contextlib.contextmanager
+def as_client(executor: Executor | None) -> Iterator[None]:
+    """The setting in which to plan a study: on the CPU. With an executor, its workers will need the accelerators."""
+    is_local = executor is None or forks(executor)
+    with contextlib.nullcontext() if is_local else machine.sparing_accelerators(), machine.on_host():
+        yield
 
 
 def play_on(
@@ -103,6 +95,7 @@ class _Parcels:
     def __init__(self, executor: Executor, runner: Runner) -> None:
         self._executor, self._runner = executor, runner
         self._arrays: dict[int, tuple[np.ndarray, Any]] = {}
+        self._for_cards = functools.cache(lambda: for_cards(executor))
         self._parcel = functools.cache(self._packed)
 
     def submit(self, piece: Piece) -> Future[Any]:
@@ -110,7 +103,8 @@ class _Parcels:
         first = piece.members.start // size * size
         members = range(piece.members.start - first, piece.members.stop - first)
         sender = build(), _ORIGIN, os.getpid()
-        return self._executor.submit(_play_piece, sender, members, piece.runs, *self._parcel(piece.job, first, size))
+        executor = self._executor if piece.job.cut.on_host else self._for_cards()
+        return executor.submit(_play_piece, sender, members, piece.runs, *self._parcel(piece.job, first, size))
 
     def _packed(self, job: Job, first: int, size: int) -> tuple[Any, ...]:
         runner, arrays = self._runner, []
@@ -168,6 +162,7 @@ def _play_piece(
         return error
 
 
+@machine.on_host()
 def _unpack(parcel: bytes, arrays: Sequence[np.ndarray]) -> tuple[Runner, Job]:
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, place: int) -> np.ndarray:

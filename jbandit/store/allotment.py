@@ -27,9 +27,9 @@ class Allotment:
 
     def new(self, runs: Mapping[str, range], kept_runs: int, *, shared: bool = True) -> Iterator[StoredJob]:
         """Jobs for these rows' runs: divided among all the shards, or else for this one."""
-        on_cpu, players, _ = self._machine
+        on_cpu, players, *_ = self._machine
         shards = [(i + 1, self._shard[1]) for i in range(self._shard[1])] if shared else [self._shard]
-        everyone = self._machine._replace(players=players * len(shards))
+        everyone = self._machine.times(len(shards))
         for job in lay_out(self._rows, self._programs, runs, kept_runs, everyone):
             pieces, turn = in_order([job]), next(self._turns)
             places = {(piece.members, piece.runs): place for place, piece in enumerate(pieces)}

@@ -14,7 +14,7 @@ from jbandit.engine.outcome import Moments, Outcome
 def write_piece(path: Path, outcomes: list[Outcome]) -> None:
     ((device, jax_version),) = outcomes[0].machines
     arrays: dict[str, Any] = {"device": device, "jax_version": jax_version, "seconds": outcomes[0].seconds}
-    (arrays["played_by"],) = outcomes[0].played_by
+    arrays["played_by"] = "; ".join(sorted(frozenset().union(*(each.played_by for each in outcomes))))
     for member, outcome in enumerate(outcomes):
         for group in "finals", "curves":
             arrays |= {f"{member}.{group}.{name}": values for name, values in getattr(outcome, group).items()}

@@ -18,7 +18,7 @@ from jbandit.engine.arena import Row
 from jbandit.engine.inspection import inspect_rows
 from jbandit.engine.outcome import Outcome, Outcomes
 from jbandit.errors import InputError, Terminated
-from jbandit.schedule import remote
+from jbandit.schedule import cluster, remote
 from jbandit.schedule.jobs import Piece
 from jbandit.schedule.plan import Plan
 from jbandit.schedule.progress import progress_bar
@@ -37,6 +37,7 @@ from jbandit.study.theory import theory_of
 _MOST_SHARDS = 100_000
 
 
+@machine.on_host()
 def execute(study: Plan, **options: Unpack[Options]) -> Result:
     """Of the options it reads `out`, `redo`, `executor` and `progress`. The plan holds the rest."""
     folder = None if (out := options.get("out")) is None else Folder(out)
@@ -47,6 +48,7 @@ def execute(study: Plan, **options: Unpack[Options]) -> Result:
     return _Execution(study, options, folder).result()
 
 
+@machine.on_host()
 def execute_shard(study: Plan, shard: Any, **options: Unpack[Options]) -> Result | None:
     """Play one of N parts. Whichever shard finds all pieces on disk gives the result."""
     is_pair = isinstance(shard, tuple | list) and len(shard) == 2
@@ -68,6 +70,7 @@ def stages_before(final: Plan, options: Options) -> Callable[[Plan], Result]:
     if (out := options.get("out")) is not None and (stored := Folder(out).manifest()):
         require_same_runs(Folder(out), stored, final)
 
+    @machine.on_host()
     def play(stage: Plan) -> Result:
         name = out and hashed(identities_of(stage.rows, stage.programs), stage.seed, stage.runs, stage.curves)
         folder = None if out is None else Folder(Path(out, "search", str(name)), publishes=False)
@@ -86,7 +89,7 @@ class _Execution:
         self._theory, executor = theory_of(study.rows, study.tail_risk), options.get("executor")
         # A pool that forks is on this machine, whose cores the threads of a local study use just as well.
         self._executor = None if executor is None or remote.forks(executor) else executor
-        self._machine = remote.machine_of(self._executor) if self._executor else machine.here()
+        self._machine = cluster.machine_of(self._executor) if self._executor else machine.here()
         self._runner = Runner(study.seed, study.runs, folder.states if folder else None, study.programs)
         self._identities = identities_of(study.rows, study.programs) if folder else []
 

@@ -33,6 +33,7 @@ _MOST_ROWS = 1_000_000
 _MOST_KEPT_RUNS, _KEPT_BYTES, _BYTES_A_RUN = 1024, 2**27, 36
 
 
+@machine.on_host()
 def plan(learners: Learners, env: Environments, **options: Unpack[Options]) -> Plan:
     own = completed(options)
     seeds, precision, scaling, curves = own["seeds"] or 0, own["precision"], own["scaling"], own["curves"]

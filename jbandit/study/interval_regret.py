@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from jbandit.comparators.stretches import interval_losses
-from jbandit.core import checks, compiling
+from jbandit.core import checks, compiling, machine
 from jbandit.core.module import has_grid
 from jbandit.engine.records import Statistic, Step, Total
 from jbandit.errors import InputError
@@ -83,7 +83,7 @@ def interval_regret(
     for runs in np.array_split(np.arange(seeds), -(-seeds // width)):
         for row, own in enumerate(paid[:, runs]):
             if row == 0 or env.reacting:
-                with compiling.precision("float64"):
+                with machine.on_host(), compiling.precision("float64"):
                     plays = data["play_curves"].values[row, runs] if env.reacting else None
                     best = np.asarray(many_runs(*shared, runs.astype(np.uint32), plays))
             regrets = np.where(allowed, own[:, None, 1:] - own[:, :-1, None] - best, 0)

@@ -34,6 +34,7 @@ class Rollout(NamedTuple):
     status: Array  # 0, or why the run failed, as in a result's `final_status`
 
 
+@jax.default_matmul_precision("highest")
 def rollout(
     learner: Learner,
     env: Environment,
@@ -119,7 +120,10 @@ def _differentiable(function: Callable[..., R], *args: Array) -> R:
 
         value, columns = jax.vmap(along, out_axes=(None, 0))(jnp.eye(len(flat), dtype=flat.dtype))
         return value, jax.tree.map(
-            lambda own: own[0] if own.dtype == jax.dtypes.float0 else jnp.tensordot(direction, own, 1), columns
+            lambda own: (
+                own[0] if own.dtype == jax.dtypes.float0 else jnp.tensordot(direction, own, 1, precision="highest")
+            ),
+            columns,
         )
 
     return call(args, traced)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.core import checks, compiling
+from jbandit.core import checks, compiling, machine
 from jbandit.core.module import has_grid
 from jbandit.core.states import steady, typed_like
 from jbandit.engine.processes import Game, Rounds, State, rounds_at
@@ -17,6 +17,7 @@ from jbandit.study.expand import tuned_on
 from jbandit.study.staging import Regret, staged
 
 
+@machine.on_host()
 def steps(
     learner: Learner,
     env: Environment,
@@ -53,7 +54,7 @@ def _played(game: Game, seed: int, run: int, first: int, last: int) -> Iterator[
     def rounds(t: Array) -> Rounds:
         return rounds_at(game, jnp.uint32(seed), jnp.uint32(run), t)
 
-    with compiling.precision("float64"):
+    with machine.on_host(), compiling.precision("float64"):
         game, zeroth = jax.tree.map(lambda leaf: jnp.asarray(compiling.unseen(leaf)), game), rounds(0)
         with jax.disable_jit():
             state: State = game.init(zeroth)
@@ -64,7 +65,7 @@ def _played(game: Game, seed: int, run: int, first: int, last: int) -> Iterator[
         state = jax.tree.map(jnp.asarray, state)
     watched = game.evolve(records=(("", seen.append),))
     for t in range(first, last + 1):
-        with compiling.precision("float64"):
+        with machine.on_host(), compiling.precision("float64"):
             own = rounds(t)
             with jax.disable_jit():
                 state = jax.tree.map(jnp.asarray, watched.step(state, own)[0])

@@ -151,7 +151,7 @@ def verify(
         raise InputError("There are no claims to verify.")
     listed = [each.shortened() if quick else each for each in given if isinstance(each, Claim)]
     # Most of the time goes on compiling, on one core each, so several run at once.
-    pool = ThreadPoolExecutor(min(machine.workers(), 4))
+    pool = ThreadPoolExecutor(min(machine.cores(), 4))
     try:
         findings = [pool.submit(examine, each, seed) for each in given if isinstance(each, Check)]
         measuring = [pool.submit(measure, claim, seed) for claim in listed]

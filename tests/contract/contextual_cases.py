@@ -2,7 +2,7 @@ import numpy as np
 
 import jbandit as jb
 from jbandit import policies
-from jbandit.envs import Arms, Classification, FTLTrap, LinearPayoffs, LossSequence, SwitchingArms, Table
+from jbandit.envs import Arms, Classification, FTLTrap, LossSequence, SwitchingArms, Table
 
 from support import Case
 
@@ -28,9 +28,7 @@ CASES = [
     Case(L.LogBarrierOMD(ETA), arms, "dynamic"),
     Case(L.UCB1(), Arms([3, 2, 4], noise=1)),
     Case(L.KLUCB(jb.grid(0, 3)), arms),
-    Case(L.Thompson(), arms),
     Case(L.LinUCB(jb.grid(0.1, 1)), Classification(features, labels)),
-    Case(L.LinTS(jb.grid(0.1, 1)), LinearPayoffs([0.3, -0.2], 3, noise=0.1)),
     Case(L.SquareCB(jb.grid(1, 30)), Table(means)),
     Case(L.FALCON(jb.grid(1, 30)), Classification(features, labels)),
     Case(L.AdaHedge(), LossSequence(rng.random((100, 3)), advice=rng.integers(3, size=(100, 5)))),

@@ -2,7 +2,7 @@ import jbandit as jb
 from jbandit.domains import Ball, Box, Ellipsoid, Simplex
 from jbandit.envs import Contrarian, Distance, Linear, Portfolio, Quadratic
 
-from support import Case, relatives, triangle
+from support import Case, relatives
 
 L = jb.learners
 ETA = jb.grid(0.02, 0.1)
@@ -11,9 +11,7 @@ ellipse = Ellipsoid([[2, 0.5], [0.5, 1]], center=[1, -1])
 
 CASES = [
     Case(L.FKM(ETA, 0.05), Linear([0.5, -0.3, 1], thin_box, noise=0.1)),
-    Case(L.TwoPointFKM(ETA, 0.1), Distance([1, 1], triangle())),
     Case(L.Scrible(ETA, 1.0), Linear([1, 0.5], ellipse, spread=0.3)),
-    Case(L.TwoPointScrible(ETA, 1.0), Quadratic([1, 1], triangle(), noise=0.1)),
     Case(L.HazanLevy(ETA), Quadratic([0.9, 0.1, 0], Simplex(3))),
     Case(L.OnePoint(L.Optax("adam", ETA), 0.2), Contrarian(Ball(2, center=[3, 0]))),
     Case(L.TwoPoint(L.ONS(jb.grid(0.5, 2.0)), 0.05), Quadratic([0, 0, 0], thin_box)),

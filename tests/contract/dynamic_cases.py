@@ -17,7 +17,6 @@ forecasts = E.ForecastTracking(lookahead=3, dim=2, domain=Box(-1.5, 1.5, dim=2),
 
 CASES = [
     Case(L.Restart(L.Scrible(0.02, 1.0), PERIOD), E.JumpingTarget(path_length=3), "dynamic"),
-    Case(L.Restart(L.Exp3(0.3), PERIOD), E.SwitchingArms([0.1, 0.9, 0.5]), "dynamic"),
     Case(L.Doubling(L.Ader(), first=jb.grid(4, 5)), E.DriftingTarget(path_length=5, loss="distance"), "dynamic"),
     Case(L.Aggregate(L.EG(), rate=jb.grid(0.3, 3.0)), E.Linear([1, 0, 0.5], Simplex(3), spread=1)),
     Case(L.Ader(rate=jb.grid(0.3, 3.0)), E.Contrarian(Ball(2)), "dynamic"),

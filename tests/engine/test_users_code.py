@@ -233,7 +233,7 @@ def test_a_compiler_option_that_xla_lacks_is_left_out(monkeypatch):
     monkeypatch.setitem(compiling._CPU_OPTIONS, "xla_cpu_option_of_the_past", 1)
     monkeypatch.setattr(compiling, "_compiler_options", compiling._compiler_options.__wrapped__)
     assert compiling.jit(lambda x: x + 1)(1) == 2
-    assert "xla_cpu_prefer_vector_width" in compiling._compiler_options()
+    assert "xla_cpu_prefer_vector_width" in compiling._compiler_options("cpu", "most", False, False)
 
 
 def test_a_jax_whose_traces_cannot_be_read_still_gives_the_numbers(monkeypatch, tmp_path):

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 
 import jbandit as jb
 from jbandit.core import machine
+from jbandit.schedule import cuts
 from jbandit.schedule.jobs import Job
 
 
@@ -60,9 +61,12 @@ if __name__ == "__main__":
     if sys.argv[1] == "dask":
         on_dask(Path(sys.argv[2]))
     else:
-        jax.config.update("jax_num_cpu_devices", 3)
+        # The first device stands for the CPU and three for cards. Only one of the learners repays a card.
+        jax.config.update("jax_num_cpu_devices", 4)
         used, start = set(), Job.points
-        machine.on_cpu = lambda: False
-        Job.points = lambda *args: used.add(jnp.zeros(()).device) or start(*args)
+        machine.on_cpu = lambda: jax.default_device.value == jax.devices()[0]
+        machine.devices = lambda: [jax.default_device.value] if jax.default_device.value else jax.devices()[1:]
+        cuts._repays = lambda program, operations, horizon, points, *_: points > 1
+        Job.points = lambda job, *args: used.add((job.cut.on_host, jnp.zeros(()).device.id)) or start(job, *args)
         jb.simulate(LEARNERS, ENV, **STUDY, out=sys.argv[2])
-        assert len(used) == 3
+        assert used - {(False, 0)} == {(True, 0), (False, 1), (False, 2), (False, 3)}, used

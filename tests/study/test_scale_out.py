@@ -47,7 +47,8 @@ def test_shards(tmp_path, on_one_device):
 @pytest.mark.slow
 def test_an_accelerators_tiles_give_the_same_runs(monkeypatch, on_one_device):
     monkeypatch.setattr(machine, "on_cpu", lambda: False)
-    np.testing.assert_allclose(jb.simulate(LEARNERS, ENV, **STUDY).data.final_regret, on_one_device, atol=1e-8)
+    with jax.default_device(jax.devices()[0]):
+        np.testing.assert_allclose(jb.simulate(LEARNERS, ENV, **STUDY).data.final_regret, on_one_device, atol=1e-8)
 
 
 @pytest.mark.slow

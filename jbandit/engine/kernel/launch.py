@@ -1,7 +1,7 @@
 """The kernel itself: each thread loads a run's numbers, plays a span of rounds on them, and stores them."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -10,13 +10,14 @@ import numpy as np
 from jax import Array, lax
 from jax.experimental import pallas
 
-from jbandit.compiler.splitting import CannotSplit, InMemory, Splitter, shaped
+from jbandit.compiler.arithmetic import Threads
+from jbandit.compiler.splitting import CannotSplit, InMemory, Splitter, require_types, shaped
 from jbandit.core import jaxprs
 from jbandit.core.stack import Stack
 from jbandit.core.streams import Address
+from jbandit.engine.kernel.threads import THREADS, Body, Interpreted, OnCard
 from jbandit.engine.loop import Carry, Loop, Place, Progress, Span
 
-THREADS = 128  # of a block: the warp group that Mosaic works in
 _MOST_NUMBERS = 192  # that a thread holds from round to round. It has 255 registers.
 _LARGEST_COMPILED, _LONGEST_COMPILED = 4096, 64  # a longer array is likely to hold a row for each round
 
@@ -61,12 +62,13 @@ class Kernel:
             raise CannotSplit(f"a run holds {count:,} numbers, and the kernel has room for {_MOST_NUMBERS}")
         places = [place for place in range(len(points.first)) if place not in (*points.varied, *self._constants)]
         shared = [jnp.stack([played, end]), seed, *(points.first[place] for place in places)]
+        require_types(types)
         one_round = jax.make_jaxpr(self._round)(
             points.first, seed, end, types[0], jax.tree.unflatten(structure, types[fixed:])
         )
 
-        def body(spread: Callable[[Any], Array], block: Array, *refs: Any) -> None:
-            splitter, lanes = Splitter(spread), pallas.ds(block * THREADS, THREADS)
+        def body(threads: Threads, block: Array, *refs: Any) -> None:
+            splitter, lanes = Splitter(threads), pallas.ds(block * THREADS, THREADS)
             (span, *common), refs = refs[: len(shared)], refs[len(shared) :]
             seed, *others = map(_loaded, common, shared[1:])
             loaded = [_loaded_lanes(ref, lanes, like) for ref, like in zip(refs, types, strict=False)]
@@ -93,29 +95,9 @@ class Kernel:
             drawn.append((address.normal(jnp.arange(draws.normal)), address.uniform(jnp.arange(draws.uniform))))
         return self._loop.round(leaves, seed, t, run, drawn, carry)
 
-    def _launch(self, body: Callable[..., None], inputs: list[Array], like: list[Array]) -> Sequence[Array]:
-        outputs, blocks = [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in like], like[0].shape[1] // THREADS
-
-        def broadcast(number: Any) -> Array:
-            return lax.broadcast(number, (THREADS,))
-
-        if self._interpret:
-            return pallas.pallas_call(
-                lambda *refs: body(broadcast, pallas.program_id(0), *refs), outputs, grid=(blocks,), interpret=True
-            )(*inputs)
-
-        from jax.experimental.pallas import mosaic_gpu as mosaic
-
-        def spread(number: Any) -> Array:
-            return mosaic.layout_cast(broadcast(number), mosaic.Layout.WG_STRIDED((THREADS,), vec_size=1))
-
-        def rounds(*refs: Any) -> None:
-            body(spread, lax.axis_index("block"), *refs)
-
-        options = mosaic.CompilerParams(lowering_semantics=mosaic.LoweringSemantics.Lane)
-        return mosaic.kernel(rounds, out_type=outputs, grid=(blocks,), grid_names=("block",), compiler_params=options)(
-            *inputs
-        )
+    def _launch(self, body: Body, inputs: list[Array], like: list[Array]) -> Sequence[Array]:
+        threads = Interpreted() if self._interpret else OnCard()
+        return threads.launch(body, like[0].shape[1] // THREADS, inputs, like)
 
 
 def _stored(array: Array) -> Array:
