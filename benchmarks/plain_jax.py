@@ -1,8 +1,9 @@
 """Time `jb.simulate` beside the `jit(vmap(scan))` that a user would write for the same `init`, `act` and `update`.
 
-Usage: python benchmarks/plain_jax.py [WORD ...]
+Usage: python benchmarks/plain_jax.py [--gpu] [WORD ...]
 "gain" is for the rounds, without what "each call" of jbandit spends on tracing. "first call" includes everything.
 Both sides use float64 and one core. The networks need `pip install flax equinox`.
+With --gpu, plain JAX plays on the card and jbandit where it chooses, with 64 times the seeds over T/4 rounds.
 """
 
 import sys
@@ -11,7 +12,8 @@ from typing import NamedTuple
 
 from measuring import timed, use_cores
 
-use_cores(1)
+if "--gpu" not in sys.argv:
+    use_cores(1)
 
 import jax  # noqa: E402
 import jax.numpy as jnp  # noqa: E402
@@ -104,8 +106,10 @@ def main() -> None:
     print(f"{'':42}{'ns a round':>11}{'gain':>7}{'first call':>12}{'each call':>11}{'gap':>6}")
     gains = []
     for name, case in CASES.items():
-        if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
+        if (words := set(sys.argv[1:]) - {"--gpu"}) and not any(word in name for word in words):
             continue
+        if "--gpu" in sys.argv:
+            case = case._replace(seeds=64 * case.seeds, horizon=case.horizon // 4)
         first_round = PlainRound(0, jax.random.key(0), jnp.zeros(case.features or 1))
         case.learner.tuned(case.env().problem(1)).first_state(first_round)  # imports
         (ours, first, later), (theirs, their_first, their_later) = (

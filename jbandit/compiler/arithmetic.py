@@ -7,13 +7,12 @@ import functools
 from collections.abc import Callable
 from typing import Any, Protocol
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from jbandit.compiler.elementary import erf_inv
-from jbandit.compiler.exact_powers import exact_power
+from jbandit.compiler.exact_powers import HAS_OWN_LOG2, exact_log2, exact_power
 
 
 class Threads(Protocol):
@@ -85,10 +84,8 @@ _RESTATED: dict[str, Callable[..., Array]] = {
     "logistic": lambda x: 1 / (1 + jnp.exp(-x)),
     "one_minus_square": lambda x: (1 + x) * (1 - x),
     "sign": lambda x: jnp.where(x > 0, 1, jnp.where(x < 0, -1, x)),
-}
-_BEFORE_0_12: dict[str, Callable[..., Array]] = {
-    "exp2": lambda x: jnp.exp(x * np.log(2).item()),
-    "log2": lambda x: jnp.log(x) * (1 / np.log(2)).item(),
+    "exp2": jnp.exp2 if HAS_OWN_LOG2 else lambda x: jnp.exp(x * np.log(2).item()),
+    "log2": exact_log2 if HAS_OWN_LOG2 else lambda x: jnp.log(x) * (1 / np.log(2)).item(),
 }
 _ON_WHOLE_NUMBERS: dict[str, Callable[..., Array]] = {
     "abs": lambda x: (x ^ (sign := x >> 8 * x.dtype.itemsize - 1)) - sign,
@@ -111,9 +108,7 @@ _ON_FLAGS: dict[str, Callable[..., Array]] = {
     **dict.fromkeys(("le", "le_to"), lambda a, b: b | ~a),
     "clamp": lambda low, x, high: (x | low) & high,
 }
-ELEMENTWISE = frozenset(
-    [*_NATIVE.split(), *_IN_LIBRARY.split(), *_RESTATED, *_BEFORE_0_12, *_ON_WHOLE_NUMBERS, "integer_pow", "pow"]
-)
+ELEMENTWISE = frozenset([*_NATIVE.split(), *_IN_LIBRARY.split(), *_RESTATED, *_ON_WHOLE_NUMBERS, "integer_pow", "pow"])
 
 
 def restated(
@@ -136,6 +131,4 @@ def restated(
         return None if is_safe else _ON_WHOLE_NUMBERS[name]
     if name == "pow":
         return functools.partial(exact_power, power=functools.partial(threads.library, name))
-    if name in _BEFORE_0_12:
-        return _BEFORE_0_12[name] if jax.__version_info__ < (0, 12) else None
     return functools.partial(threads.library, name) if name in _IN_LIBRARY.split() else _RESTATED.get(name)

@@ -1,6 +1,6 @@
-"""Powers that are exact on a card wherever they are on a CPU.
+"""Powers and binary logarithms that are exact on a card wherever they are on a CPU.
 
-By CUDA's own function 3.0**1 is 2.9999999999999996, so an epoch that ends at such a round would never end.
+By CUDA's own functions 3.0**1 and log2(8.0) are 2.9999999999999996, so an epoch that ends there would never end.
 """
 
 import functools
@@ -30,6 +30,16 @@ def exact_power(x: Array, y: Array, power: Callable[[Array, Array], Array] = lax
     return jnp.where(may_be_exact & is_near, lax.bitcast_convert_type(short, x.dtype), found)
 
 
+def exact_log2(x: Array) -> Array:
+    fraction = lax.bitcast_convert_type(x, np.dtype(f"i{x.dtype.itemsize}")) & 2 ** np.finfo(x.dtype).nmant - 1
+    return jnp.where(fraction == 0, jnp.round(found := jnp.log2(x)), found)
+
+
+HAS_OWN_LOG2 = jax.__version_info__ >= (0, 12)  # before, it is a multiple of `log` on every device
+_EXACT: dict[str, Callable[..., Array]] = {"pow": exact_power} | ({"log2": exact_log2} if HAS_OWN_LOG2 else {})
+_BODIES = {"while": ("cond_jaxpr", "body_jaxpr"), "scan": ("jaxpr",), "cond": ("branches",)}
+
+
 def with_exact_powers(function: Callable[..., R]) -> Callable[..., R]:
     def call(*args: Any) -> R:
         jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
@@ -44,9 +54,9 @@ def _evaluate(jaxpr: jaxprs.Jaxpr, *inputs: Array) -> list[Array]:
 
     def apply(equation: Any, operands: list[Array]) -> list[Array]:
         name, params = equation.primitive.name, equation.params
-        if name == "pow" and equation.outvars[0].aval.dtype in (np.float32, np.float64):
-            return [exact_power(jnp.asarray(operands[0]), jnp.asarray(operands[1]))]
-        if any(each.primitive.name == "pow" for each in jaxprs.within(equation)):
+        if name in _EXACT and equation.outvars[0].aval.dtype in (np.float32, np.float64):
+            return [_EXACT[name](*map(jnp.asarray, operands))]
+        if any(each.primitive.name in _EXACT for each in jaxprs.within(equation)):
             if (inner := jaxprs.called(equation)) is not None:
                 return _evaluate(inner, *operands)
             bodies = {key: params[key] for key in _BODIES.get(name, ())}
@@ -54,6 +64,3 @@ def _evaluate(jaxpr: jaxprs.Jaxpr, *inputs: Array) -> list[Array]:
         return jaxprs.bind(equation, *operands)
 
     return jaxprs.interpret(jaxpr, inputs, lambda value: value, apply)
-
-
-_BODIES = {"while": ("cond_jaxpr", "body_jaxpr"), "scan": ("jaxpr",), "cond": ("branches",)}

@@ -15,6 +15,7 @@ from jax import lax
 from jax.experimental import pallas
 
 from jbandit.compiler import arithmetic, splitting
+from jbandit.compiler.exact_powers import with_exact_powers
 from jbandit.compiler.splitting import Splitter, shaped
 from jbandit.core import compiling, jaxprs
 from jbandit.engine.kernel import launch
@@ -209,6 +210,31 @@ def test_arithmetic(dtype, float64):
     assert not faults_of([name for name in sorted(arithmetic.ELEMENTWISE) if is_taken(name, dtype)], dtype)
 
 
+def at_whole_numbers(n):
+    """How code finds the ends of its epochs, for n from 1 to 4,096."""
+    k, base = (n - 1).astype(jnp.int32) % 32, jnp.floor(n / 32) / 2
+    powers = [2.0**k, base**k, base ** k.astype(n.dtype), base**-k, jnp.exp2(k.astype(n.dtype))]
+    logarithms = [jnp.log2(2.0**k), jnp.log2(n), jnp.log10(n), jnp.log(n) / jnp.log(2.0), jnp.log(n) / jnp.log(base)]
+    return [*powers, *logarithms, jnp.sqrt(n), n**0.5, jnp.cbrt(n), lax.rsqrt(n), n / base, n / 3, n * 0.1]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("way", [pytest.param("kernel", marks=needs_a_compiler), "loop"])
+def test_what_is_whole_on_a_cpu_is_whole_on_a_card(way, dtype):
+    n = np.arange(1, 4097).astype(dtype)
+    with jax.enable_x64(dtype == "float64"):
+        found = (
+            in_kernel(at_whole_numbers, [n])
+            if way == "kernel"
+            else jax.jit(jax.vmap(with_exact_powers(at_whole_numbers)))(n)
+        )
+        pairs = enumerate(zip(found, _by_xla(at_whole_numbers)(n), strict=True))
+        faults = {
+            place: n[astray(np.asarray(ours), np.asarray(theirs), True)].tolist() for place, (ours, theirs) in pairs
+        }
+    assert not {place: own for place, own in faults.items() if own}
+
+
 def _key(i):
     return jax.random.fold_in(jax.random.key(i), 3)
 
@@ -308,5 +334,5 @@ def test_every_primitive_that_the_kernel_takes_is_compared(float64):
     compared = compared.union(
         *(jaxprs.primitives(jax.make_jaxpr(each)(like[0][0], like[1][0])) for each in functions.values())
     )
-    reached_by_rewrites, lacked_by_some_jax = {"threefry2x32"}, {"log2", "one_minus_square", "tile"}
+    reached_by_rewrites, lacked_by_some_jax = {"threefry2x32"}, {"le_to", "lt_to", "log2", "one_minus_square", "tile"}
     assert splitting.TAKEN - compared - lacked_by_some_jax == reached_by_rewrites
