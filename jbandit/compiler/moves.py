@@ -1,15 +1,23 @@
 """Primitives that only move entries about. On split arrays they cost the kernel nothing."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 from jax import lax
 
-from jbandit.core import jaxprs
+from jbandit.core import jaxprs, machine
 
 INDEXED = {"dynamic_slice": 1, "dynamic_update_slice": 2, "gather": 1, "pad": 2}  # how many operands hold entries
+
+
+@contextlib.contextmanager
+def at_once() -> Iterator[None]:
+    """Work out known values now, and on the CPU, which compiles single operations far sooner than a card."""
+    with jax.ensure_compile_time_eval(), machine.on_host():
+        yield
 
 
 def boxed(numbers: Sequence[Any], shape: Sequence[int]) -> np.ndarray:
@@ -62,7 +70,7 @@ def moved_by_index(equation: Any, inputs: Sequence[np.ndarray]) -> np.ndarray:
     if params.get("fill_value") is not None:
         entries.append(jaxprs.output_type(equation).dtype.type(params["fill_value"]))
         params["fill_value"] = len(entries) - 1
-    with jax.ensure_compile_time_eval():
+    with at_once():
         found = np.asarray(primitive.bind(*places, *inputs[count:], **params))
     return boxed([entries[place] for place in found.flat], found.shape)
 
@@ -72,7 +80,7 @@ def destinations(equation: Any, indices: np.ndarray) -> np.ndarray:
     shape, _, update_shape = jaxprs.argument_shapes(equation)
     options = {key: equation.params[key] for key in ("dimension_numbers", "mode")}
     count = int(np.prod(update_shape))
-    with jax.ensure_compile_time_eval():
+    with at_once():
         marked = jax.vmap(lambda one: lax.scatter_add(np.zeros(shape, np.int32), indices, one, **options))
         return np.argwhere(
             np.asarray(marked(np.eye(count, dtype=np.int32).reshape(count, *update_shape))).reshape(count, -1)

@@ -18,7 +18,7 @@ from jax.extend.random import threefry_prng_impl
 
 from jbandit.compiler import arithmetic
 from jbandit.compiler.lane_rewrites import REWRITES
-from jbandit.compiler.moves import INDEXED, MOVES, boxed, destinations, moved_by_index
+from jbandit.compiler.moves import INDEXED, MOVES, at_once, boxed, destinations, moved_by_index
 from jbandit.core import jaxprs
 
 _LARGEST_ARRAY, _MOST_OPERATIONS = 4096, 30_000
@@ -96,7 +96,7 @@ class Splitter:
             return outputs if equation.primitive.multiple_results else [outputs]
         has_keys = any(jaxprs.is_key(var.aval) for var in equation.outvars)
         if all(map(_is_known, inputs)) and not has_keys and name not in ("cond", "scan", "while"):
-            with jax.ensure_compile_time_eval():
+            with at_once():
                 return list(map(np.asarray, jaxprs.bind(equation, *inputs)))
         if not any(var.aval.size for var in equation.outvars):
             return [boxed([], var.aval.shape) for var in equation.outvars]
@@ -165,7 +165,7 @@ class Splitter:
 
     def _compute(self, function: Callable[..., Array], *numbers: Number) -> Number:
         if all(isinstance(number, np.generic) for number in numbers):
-            with jax.ensure_compile_time_eval():
+            with at_once():
                 return np.asarray(function(*numbers))[()]
         self._operations += 1
         if self._operations > _MOST_OPERATIONS:
@@ -313,7 +313,7 @@ def shaped(numbers: Sequence[Number], like: Sequence[Any]) -> list[np.ndarray]:
 
 def _constant(value: Any) -> np.ndarray:
     if jaxprs.is_key(value):
-        with jax.ensure_compile_time_eval():
+        with at_once():
             return _along(tuple, np.asarray(jax.random.key_data(value)), [value.ndim])
     return np.asarray(value, jax.typeof(value).dtype)
 

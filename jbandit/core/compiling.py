@@ -115,6 +115,11 @@ def afresh() -> contextlib.AbstractContextManager[None]:
     return _reading(next(_readings))
 
 
+def unchanging() -> contextlib.AbstractContextManager[None]:
+    """Within `afresh`, for a jitted helper of jbandit's own that calls no other code: its earlier traces serve."""
+    return _reading(None)
+
+
 class Traced(Generic[R]):
     """A function as it is now, for arguments of these shapes. Calling this never runs its Python again.
 

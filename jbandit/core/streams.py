@@ -14,6 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jbandit.core import compiling
+
 Whole: TypeAlias = int | Array
 
 _ROTATIONS = (13, 15, 26, 6), (17, 29, 16, 24)
@@ -66,7 +68,8 @@ class Address(NamedTuple):
 
     def _words(self, kind: int, position: Whole) -> tuple[Array, Array]:
         seed, stream, run, t, position = (jnp.asarray(part, jnp.uint32) for part in (*self, position))
-        return threefry((seed, stream << _STREAM_SHIFT | kind << _KIND_SHIFT | position), (t, run))
+        with compiling.unchanging():
+            return threefry((seed, stream << _STREAM_SHIFT | kind << _KIND_SHIFT | position), (t, run))
 
 
 @jax.jit  # traced once for each shape

@@ -7,6 +7,8 @@ import jax
 import numpy as np
 from jax import Array, lax
 from jax.experimental import pallas
+from jax.experimental.pallas import mosaic_gpu as mosaic
+from jaxlib.mlir.dialects import math
 
 THREADS = 128  # of a block: the warp group that Mosaic works in
 
@@ -29,25 +31,20 @@ class Interpreted:
 
 class OnCard:
     def __init__(self) -> None:
-        from jax.experimental.pallas import mosaic_gpu
-
-        self._mosaic: Any = mosaic_gpu
-        self._layout = mosaic_gpu.Layout.WG_STRIDED((THREADS,), vec_size=1)
+        self._layout = mosaic.Layout.WG_STRIDED((THREADS,), vec_size=1)
 
     def spread(self, number: Any) -> Array:
         if isinstance(number, np.uint64):  # Mosaic takes constants as signed
             return self.spread(number.view(np.int64)).astype(np.uint64)
-        return self._mosaic.layout_cast(lax.broadcast(number, (THREADS,)), self._layout)
+        return mosaic.layout_cast(lax.broadcast(number, (THREADS,)), self._layout)
 
     def library(self, name: str, *numbers: Any) -> Array:
         """CUDA's own function, which XLA calls too. Pallas has no rule for it."""
-        from jaxlib.mlir.dialects import math
-
         operation = getattr(math, "powf" if name == "pow" else name)
         like = jax.typeof(numbers[0])
-        layout = self._layout if like.shape else self._mosaic.Layout.WG_SPLAT(())
-        inlined = self._mosaic.inline_mgpu(
-            arg_types=[layout] * len(numbers), return_type=self._mosaic.ShapeDtypeStruct(like.shape, like.dtype, layout)
+        layout = self._layout if like.shape else mosaic.Layout.WG_SPLAT(())
+        inlined = mosaic.inline_mgpu(
+            arg_types=[layout] * len(numbers), return_type=mosaic.ShapeDtypeStruct(like.shape, like.dtype, layout)
         )
         laid_out = (
             each if isinstance(each, jax.core.Tracer) else lax.broadcast(each, (1,)).reshape(()) for each in numbers
@@ -58,9 +55,9 @@ class OnCard:
         def rounds(*refs: Any) -> None:
             body(self, lax.axis_index("block"), *refs)
 
-        options = self._mosaic.CompilerParams(lowering_semantics=self._mosaic.LoweringSemantics.Lane)
-        grid = {"grid": (blocks,), "grid_names": ("block",)}
-        return self._mosaic.kernel(rounds, out_type=_types(like), compiler_params=options, **grid)(*inputs)
+        options = mosaic.CompilerParams(lowering_semantics=mosaic.LoweringSemantics.Lane)
+        grid: dict[str, Any] = {"grid": (blocks,), "grid_names": ("block",)}
+        return mosaic.kernel(rounds, out_type=_types(like), compiler_params=options, **grid)(*inputs)
 
 
 def _types(arrays: Sequence[Any]) -> list[jax.ShapeDtypeStruct]:
