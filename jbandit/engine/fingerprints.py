@@ -42,7 +42,9 @@ class Fingerprints:
         self.of_arena = functools.cache(self._of_arena)
 
     def of_row(self, row: Row) -> Fingerprint:
-        game = self.of_process(_unpadded(row.played(watching=False), row.arena), row.dtype)
+        game = self.of_process(played := _unpadded(row.played(watching=False), row.arena), row.dtype)
+        if row.arena.rides_along and _is_scored_by_answer(self._programs.get(played, row.dtype)):
+            return game._replace(numbers=hashed(game.numbers, self.of_array(row.arena.checkpoints)))
         arena = self.of_arena(row.arena, row.survey_dtype)
         return Fingerprint(game.code and arena.code and hashed(game.code, arena.code), hashed(game[1], arena[1]))
 
@@ -108,11 +110,11 @@ def _environment_digest(survey: Survey, learner: Learner) -> str | None:
     return None
 
 
-def _read(process: Process, program: Program) -> tuple[str | None, dict[int, str]]:
+def _read(process: Any, program: Program) -> tuple[str | None, dict[int, str]]:
     """The digest of a process's code, and the name of each leaf that it reads, by its place."""
     _, state, rounds = program.inputs
     traces: list[tuple[Traced[Any], Any]] = [(program.init, rounds), (program.step, (state, rounds))]
-    if isinstance(process, Survey):
+    if isinstance(process, Survey) or (process.comparator and _is_scored_by_answer(program)):
         traces.append(_solver(process, program))
     leaves = _names(process)
     used: set[int] = set()
@@ -132,11 +134,16 @@ def _read(process: Process, program: Program) -> tuple[str | None, dict[int, str
     return code, {place: leaves[place] for place in used}
 
 
+def _is_scored_by_answer(program: Program) -> bool:
+    """Then the comparator never sees the revealed scenes, and has no meaning apart from the game."""
+    return "scored_by_answer" in program.step.shapes[1].latest
+
+
 def _counts(output: str) -> bool:
     return not output.endswith(_NOT_COUNTED)
 
 
-def _solver(survey: Survey, program: Program) -> tuple[Traced[Any], History]:
+def _solver(survey: Game | Survey, program: Program) -> tuple[Traced[Any], History]:
     def two_rounds(leaf: jax.ShapeDtypeStruct) -> jax.ShapeDtypeStruct:
         return jax.ShapeDtypeStruct((1, 2, *leaf.shape), np.float64 if leaf.dtype.kind == "f" else leaf.dtype)
 

@@ -52,7 +52,7 @@ def inspect_rows(rows: Sequence[Row], programs: Programs) -> None:
                 if signature(undelayed(row.learner)) != signature(row.learner):  # a wait hides which round is meant
                     prompt = [(each.arena.game(undelayed(each.learner), ()), each.horizon) for each in own]
                     _inspect_round(programs.get(prompt[0][0], row.dtype), prompt)
-        if row.arena.comparator.watches and not row.is_watching:
+        if row.arena.comparator.watches and row.game.comparator is None:
             with concerning(row.arena.env.title()), compiling.precision(row.survey_dtype), _if_readable():
                 surveys = [(each.arena.survey, each.horizon) for each in own]
                 _require_no_wrapping(programs.get(row.arena.survey, row.survey_dtype), surveys)

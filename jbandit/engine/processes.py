@@ -141,6 +141,7 @@ class Game(Process):
             raise InputError(f"{min(shared)!r} names both a learner's event and an answer's total. Rename one.")
         readings.sums.update(loss=answer.loss, realised=answer.realised, events=events | totals, records={})
         readings.latest.update(totals=dict.fromkeys(totals))  # only their names, which summaries show
+        readings.latest.update({} if answer.scene is None else {"scored_by_answer": None})
         readings.latest.update(records={name: jnp.asarray(each, float) for name, each in learner.details().items()})
         readings.peaks.update(excess=functools.reduce(jnp.maximum, map(learner.domain.excess, queries)))
         readings.peaks.update(nan=self._rounds_left_if_nan(state, round.t), out_of_range=env.is_out_of_range(scene))

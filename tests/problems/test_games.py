@@ -82,7 +82,7 @@ class Cournot(jb.Environment):
         return jb.Problem(jb.domains.Product([jb.domains.Box([0.0], [1.0])] * 2), horizon)
 
     def reveal(self, state, round):
-        return jnp.zeros(2), state
+        return None, state
 
     def answer(self, scene, plays, kind, round):
         own = jnp.concatenate(plays)
@@ -97,7 +97,8 @@ class Cournot(jb.Environment):
         )
 
 
-def test_a_game_of_your_own_gives_each_players_regret(tmp_path):
+@pytest.mark.filterwarnings("error:Your code could not be checked")
+def test_a_game_of_your_own_gives_each_players_regret(tmp_path, monkeypatch):
     steps, x, plays = np.array([0.1, 0.3]), np.full(2, 0.5), []
     for _ in range(20):
         plays.append(x)
@@ -107,3 +108,7 @@ def test_a_game_of_your_own_gives_each_players_regret(tmp_path):
     team = jb.learners.Team([jb.learners.OGD(step) for step in steps])
     table = jb.simulate(team, Cournot(), horizon=20, seeds=1, out=tmp_path).summary()
     np.testing.assert_allclose(table[["regret_0", "regret_1"]].values[0], wanted, 1e-10)
+    other = jb.comparators.OfSums("each firm's best quantity", lambda rival: (1.0, 1 - rival), lambda sums: -sums[1])
+    monkeypatch.setattr(Cournot, "comparator", lambda *_: other)
+    with pytest.raises(jb.InputError, match="left as it is"):
+        jb.simulate(team, Cournot(), horizon=20, seeds=1, out=tmp_path)
