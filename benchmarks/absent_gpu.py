@@ -7,6 +7,7 @@ toolkit. It needs no driver. Set JAX_PLATFORMS=cpu before JAX starts.
 import contextlib
 import functools
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,7 +50,7 @@ class Card:
         return topologies.get_topology_desc(platform="cuda", target_config=target, topology="1x1x1").devices[0]
 
     def shapes(self, arrays: Any) -> Any:
-        on_card = jax.sharding.SingleDeviceSharding(self.device)
+        on_card = jax.sharding.make_single_device_sharding(self.device)
         return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=on_card), arrays)
 
     def assumed(self) -> contextlib.AbstractContextManager[Any]:
@@ -88,7 +89,8 @@ T4 = Card(
 
 def compiled_into(folder: Path, lowered: Any, options: dict[str, Any] | None = None) -> Any:
     """The executable. XLA and Mosaic leave what they made of it in the folder."""
-    with mock.patch.dict(os.environ, MOSAIC_GPU_DUMP_TO=str(folder)):
+    with mock.patch.dict(os.environ, MOSAIC_GPU_DUMP_TO=str(folder)), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Error reading persistent compilation cache")  # which needs a real card
         return lowered.compile((options or {}) | {"xla_dump_to": str(folder)})
 
 

@@ -2,14 +2,13 @@
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import pytest
 
 import jbandit as jb
 from jbandit.engine.kernel import trial
 
 from accelerators.compiled import needs_a_compiler, play_compiled_kernels
-from contract.cases import CASES
+from contract.cases import CASES, assert_kernel_agrees
 
 pytestmark = needs_a_compiler
 
@@ -67,8 +66,4 @@ def test_rare_rounds(name, monkeypatch):
 def test_contract_cases(case, monkeypatch):
     options = {"horizon": 100, "seeds": 16, "checkpoints": "all", "record": "play", "precision": "float64"}
     by_loop, by_kernel = by_loop_and_kernel(monkeypatch, case.learner, case.env, regret=case.regret, **options)
-    for player in set(by_kernel.played_by.values) - {"kernel"}:
-        assert isinstance(case.env, jb.envs.Classification) or "tridiagonal_solve" in player, player
-    for name in "play_curves", "regret_curves":
-        astray = ~np.isclose(by_kernel[name][:, :, :12], by_loop[name][:, :, :12], 1e-5, 1e-5, equal_nan=True)
-        assert astray.mean() <= 0.05 * (case.learner.title() == "square_cb"), "they agree, but for ties"
+    assert_kernel_agrees(case, by_kernel, by_loop)

@@ -15,7 +15,7 @@ from jbandit.schedule import jobs
 from jbandit.study.execute import execute
 from jbandit.study.expand import plan
 
-from contract.cases import CASES
+from contract.cases import CASES, assert_kernel_agrees
 
 HORIZON, SEEDS, SEED = 100, 16, 7
 SHORT = 12  # rounding makes long bandit runs drift apart across layouts
@@ -96,16 +96,6 @@ def test_contract(case, monkeypatch, float64, strict_ranks):
         assert not np.array_equal(whole[0], whole[1]), "the swept value matters"
     np.testing.assert_array_equal(split_after(37, study, monkeypatch), whole, "a split run equals an unbroken one")
 
-    with monkeypatch.context() as patch:
-        patch.setenv("JBANDIT_KERNEL", "interpret")
-        interpreted = execute(study).data
-    for player in set(interpreted.played_by.values) - {"kernel"}:
-        assert isinstance(case.env, jb.envs.Classification) or "tridiagonal_solve" in player, player
-    for name in "play_curves", "regret_curves":
-        early = interpreted[name][:, :, :SHORT], result.data[name][:, :, :SHORT]
-        astray = ~np.isclose(*early, atol=1e-5, rtol=1e-5, equal_nan=True)  # float32 draws round differently
-        assert astray.mean() <= 0.05 * (case.learner.title() == "square_cb"), "the kernel equals the loop, but for ties"
-
     last = study.rows[-1]
     alone = plays(study._replace(rows=[last], runs=range(1)))
     np.testing.assert_allclose(alone[0, 0, :SHORT], whole[-1, 0, :SHORT], atol=1e-9, err_msg="batched equals alone")
@@ -117,6 +107,15 @@ def test_contract(case, monkeypatch, float64, strict_ranks):
     assert not single.failures(), "float32 plays are finite and stay in the domain"
     close = np.isclose(single.data.play_curves.values[:, :, :4], whole[:, :, :4], atol=0.02)
     assert close.mean() > 0.95, "float32 starts as float64 does, apart from near ties"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES[::5], ids=lambda case: case.learner.title())
+def test_the_interpreted_kernel(case, monkeypatch):
+    """A sample. tests/accelerators has every case, by the compiled kernel."""
+    by_loop = execute(study := planned(case)).data
+    monkeypatch.setenv("JBANDIT_KERNEL", "interpret")
+    assert_kernel_agrees(case, execute(study).data, by_loop)
 
 
 def test_every_registered_learner_has_a_case():

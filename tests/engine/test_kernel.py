@@ -1,4 +1,4 @@
-"""The GPU kernel, interpreted on the CPU. The contract suite holds it against the loop for every built-in learner."""
+"""The GPU kernel, interpreted on the CPU. tests/accelerators has it as it is compiled."""
 
 import contextlib
 
