@@ -16,3 +16,4 @@ class Plan(NamedTuple):
     kept_runs: int  # how many runs keep their whole curves, if there are that many
     tail_risk: float | None
     programs: Programs
+    interval: str = "auto"  # the kind that the result shows unless another is asked for
