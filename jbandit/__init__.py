@@ -12,6 +12,8 @@ from jbandit.errors import InputError, NoBound
 from jbandit.protocol import Answer, Draws, Environment, Feedback, Learner, Problem, Round
 from jbandit.protocol.contextual import ContextualProblem
 from jbandit.protocol.drawn import drawn
+from jbandit.protocol.relative import of_problem, times
+from jbandit.search.suite import suite
 from jbandit.search.tune import tune
 from jbandit.search.tuning import Tuning
 from jbandit.search.worst_case import WorstCase, worst_case
@@ -21,7 +23,6 @@ from jbandit.study.rollout import Rollout, rollout
 from jbandit.study.simulate import replay, simulate, simulate_shard
 from jbandit.study.steps import steps
 from jbandit.study.study_file import read_study
-from jbandit.study.suites import suite
 from jbandit.verification import proof
 from jbandit.verification.check import Check
 from jbandit.verification.claim import Claim
@@ -63,6 +64,7 @@ __all__ = [
     "interval_regret",
     "learners",
     "load",
+    "of_problem",
     "param",
     "policies",
     "proof",
@@ -73,6 +75,7 @@ __all__ = [
     "simulate_shard",
     "steps",
     "suite",
+    "times",
     "tune",
     "verify",
     "worst_case",

@@ -1,4 +1,4 @@
-"""One dataset from several. Runs keep their places, so rows that shared draws stay paired."""
+"""One dataset from several. Runs keep their numbers, so rows that shared draws stay paired."""
 
 import json
 from collections import defaultdict
@@ -31,7 +31,6 @@ class _Row(NamedTuple):
 
 
 def concatenated(parts: Sequence[xr.Dataset]) -> xr.Dataset:
-    _require_same_runs(parts)
     every = [row for index, part in enumerate(parts) for row in _rows(index, part)]
     _share_keys(every)
     _tell_unnamed_apart(every)
@@ -44,32 +43,19 @@ def concatenated(parts: Sequence[xr.Dataset]) -> xr.Dataset:
         key: ("row", padding.column([row.keys.get(key) for row in every])) for key in ["learner", "horizon", *swept]
     }
     kept = min(part.sizes["curve"] for part in parts)
-    parts = [_with_seeds(part).isel(curve=slice(kept)) for part in parts]
+    runs = np.unique(np.concatenate([part["run"].values for part in parts]))
+    unplayed = {"final_status": np.int8(0)}  # and NaN in every other variable
+    parts = [_with_seeds(part).isel(curve=slice(kept)).reindex(run=runs, fill_value=unplayed) for part in parts]
     names = dict.fromkeys(str(name) for part in parts for name in part.data_vars)
     for name in names.keys() & keys.keys():
         raise InputError(f"{name!r} is a swept parameter in one result and a variable in another. Rename the field.")
     data = xr.Dataset(
         {name: _stacked(name, parts) for name in names},
-        keys | {"run": parts[0]["run"].values, "round": _stacked("round", parts)},
+        keys | {"run": runs, "round": _stacked("round", parts)},
         _attributes(parts) | {"swept": json.dumps(swept)},
     )
     _require_same_losses(data)
     return data
-
-
-def _require_same_runs(parts: Sequence[xr.Dataset]) -> None:
-    first = parts[0]["run"].values
-    for number, runs in enumerate((part["run"].values for part in parts), 1):
-        if len(runs) != len(first):
-            raise InputError(
-                f"Result {number} has {len(runs):,} runs, and result 1 has {len(first):,}. Give both the same `seeds`."
-            )
-        if runs[0] != first[0]:
-            raise InputError(
-                f"The runs of result {number} start at {runs[0]}, and those of result 1 at {first[0]}, so they cannot "
-                "be paired. Fresh runs, as `tune` plays, start later. Give its learner to `simulate` with the rest, "
-                "and a `seed` that the search did not use, since its own runs flatter the winner."
-            )
 
 
 def _rows(index: int, part: xr.Dataset) -> list[_Row]:
@@ -167,13 +153,13 @@ def _require_distinct(every: list[_Row]) -> None:
 def _require_same_losses(data: xr.Dataset) -> None:
     """For code that has no digest to compare: on the same draws, the comparator's loss shows a difference."""
     loss = rows.per_run(data, "loss")
-    best, usable = loss - rows.per_run(data, "regret"), (data["reacting"].values == 0) & np.isfinite(loss[:, 0])
+    best, usable = loss - rows.per_run(data, "regret"), (data["reacting"].values == 0) & np.isfinite(loss).any(axis=1)
     kinds = zip(rows.problems(data).codes, data["study_seed"].values, data["precision"].values, strict=True)
     first: dict[Any, int] = {}
     for row, kind in enumerate(kinds):
         earlier = first.setdefault(kind, row) if usable[row] else row
         pair = [earlier, row]
-        if np.ptp(best[pair], axis=0).max() > _SAME_LOSS * np.abs([loss[pair], best[pair]]).max():
+        if (np.ptp(best[pair], axis=0) > _SAME_LOSS * np.fmax.reduce(np.abs([loss[pair], best[pair]]), None)).any():
             names = rows.names(data.isel(row=pair))
             raise InputError(
                 f"{names[0]} and {names[1]} met other losses, though their environments look alike. {_RENAME}"

@@ -27,6 +27,19 @@ def padded(arrays: Sequence[np.ndarray | None]) -> np.ndarray:
     return stacked
 
 
+def evened(values: np.ndarray) -> np.ndarray:
+    """Rows with NaN for the runs that they did not play, as whole rows with the same means and standard errors.
+
+    A missing run lies at the mean, and the others further out. So a sum of rows is paired on the runs that they share.
+    """
+    played, size = np.isfinite(values), values.shape[1]
+    runs = played.sum(axis=1, keepdims=True)
+    if np.isin(runs, (0, size)).all():
+        return values
+    mean = np.nansum(values, axis=1, keepdims=True) / np.where(runs, runs, np.nan)
+    return mean + np.where(played, values - mean, 0) * np.sqrt(size * (size - 1) / np.maximum(runs * (runs - 1), 1))
+
+
 def texts(values: Sequence[str]) -> np.ndarray:
     return np.array(values, dtype=object)
 

@@ -21,13 +21,13 @@ from jbandit.analysis.plots.path_plot import can_plot_path, plot_path
 from jbandit.analysis.plots.scaling_plot import plot_scaling
 from jbandit.analysis.plots.tracking_plot import can_plot_tracking, plot_tracking
 from jbandit.analysis.stats import rates, tables
-from jbandit.analysis.stats.leaderboard import is_benchmark, leaderboard
+from jbandit.analysis.stats.leaderboard import is_benchmark, leaderboard, wins
 from jbandit.analysis.text import formats, notes
 from jbandit.analysis.text.side_by_side import side_by_side
 from jbandit.core.describe import as_text
 from jbandit.protocol.learner import TAIL_RISK
 
-_MOST_TABLE_ROWS, _MOST_OPEN_ROWS, _MOST_OPEN_NOTES = 2000, 24, 5
+_MOST_TABLE_ROWS, _MOST_OPEN_ROWS, _MOST_OPEN_NOTES, _MOST_PAIRED = 2000, 24, 5, 12
 _MOST_GRID_FIGURES, _MOST_GRID_PANELS, _MOST_OPEN_INCHES = 6, 12, 16
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
@@ -57,9 +57,9 @@ def _body(data: xr.Dataset, regret_png: bytes | None) -> Iterator[str]:
     named = environments.get("environment", pd.Series([each["environment"]["name"] for each in settings])).unique()
     yield f"<h1>Regret on {escape(named[0]) if len(named) == 1 else f'{len(environments):,} environments'}</h1>"
     yield _paragraph(
-        f"{data.sizes['run']:,} runs of each row, with seed {' or '.join(map(str, rows.seeds(data)))}. "
+        f"{rows.runs_in_words(data)} of each row, with seed {' or '.join(map(str, rows.seeds(data)))}. "
         f"Regret is against {rows.comparators(data)}. "
-        "Intervals are for the mean, at 95%, and reach further upward to allow for a rare bad run. Bands are pointwise."
+        f"{notes.interval(data)} They are for the mean, at 95%. Bands are pointwise."
     )
     yield _list(notes.failures(data), "failed")
     if is_benchmark(data) or len(rows.entrants(data).keys) > _MOST_OPEN_ROWS:
@@ -68,7 +68,8 @@ def _body(data: xr.Dataset, regret_png: bytes | None) -> Iterator[str]:
     yield _list([f"Data{f' of {name}' * bool(name)}: {found}." for name, found in read if found], "")
     yield _image(regret_png or _png(plot_curves(data, Canvas())), "Regret against the round")
     yield from (_image(_png(figure), caption) for caption, figure in _figures(data))
-    summary = formats.rounded(tables.summary(data).drop(columns=["seeds", "comparator"]))
+    summary = formats.rounded(tables.summary(data).iloc[:, :-1].drop(columns="comparator"))
+    summary = summary.drop(columns="seeds") if summary["seeds"].nunique() == 1 else summary
     yield "<h2>Summary</h2>" + _table(summary, folds=False)
     yield _list(notes.cautions(data), "")
     if over := rates.default_over(data):
@@ -104,10 +105,17 @@ def _comparison(data: xr.Dataset) -> Iterator[str]:
         + f" These are {len(board)} of {count:,}: the best of each learner."
         * (count > len(board))
     )
-    yield _table(formats.rounded(board))
+    yield _table(formats.rounded(board.drop(columns="interval")))
+    yield _paragraph(
+        "Tuning is by the paper's theorem or code, by practical defaults that were chosen for jbandit, as given in the "
+        "study, or searched."
+    )
     yield "<h2>Regret on each problem</h2>"
     yield _paragraph("The mean ± its standard error. Each problem's lowest is bold.")
-    yield _table(side_by_side(data, order=board.index), folds=False)
+    yield _table(side_by_side(data, order=board.index, about=False), folds=False)
+    if count <= _MOST_PAIRED:
+        yield "<h2>Wins</h2>" + _paragraph("On how many problems the row's learner clearly beats the column's.")
+        yield _table(wins(data).reset_index(allow_duplicates=True))
 
 
 def _figures(data: xr.Dataset) -> Iterator[tuple[str, Figure]]:

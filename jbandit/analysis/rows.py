@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from jbandit.analysis.padding import evened
 from jbandit.comparators.nothing import NoComparator
 from jbandit.core.describe import as_text
 from jbandit.errors import InputError, unknown
@@ -173,6 +174,28 @@ def entrants(data: xr.Dataset) -> Groups:
     return grouped(table, ["learner", *(key for key in parameters if table[key].notna().any())])
 
 
+def provenance(data: xr.Dataset, groups: Groups) -> pd.DataFrame:
+    """For each group of rows: how it was tuned, and what it was told if the groups differ in that."""
+
+    def joined(name: str) -> list[str | None]:
+        found: list[dict[str, None]] = [{} for _ in range(len(groups.keys))]
+        for code, text in zip(groups.codes, data[name].values, strict=True):
+            found[code].update(dict.fromkeys(filter(None, text.split("; "))))
+        return ["; ".join(each) or None for each in found]
+
+    told = joined("told_of")
+    return pd.DataFrame({"tuning": joined("tuned_by")} | ({"told": told} if len(set(told)) > 1 else {}))
+
+
+def each_row(data: xr.Dataset) -> Groups:
+    return Groups(np.arange(data.sizes["row"]), keys(data))
+
+
+def with_columns(table: pd.DataFrame, **columns: Any) -> pd.DataFrame:
+    """A swept parameter keeps its name, and a column that would share it ends in "_kind"."""
+    return table.assign(**{f"{key}_kind" if key in table else key: values for key, values in columns.items()})
+
+
 def matching(data: xr.Dataset, wanted: dict[str, Any]) -> np.ndarray:
     """The indices of the rows with the wanted values. Each may be a list, and `env_x` stands for `env.x`."""
     table = keys(data)
@@ -226,8 +249,23 @@ def kept_curves(data: xr.Dataset, statistic: str) -> np.ndarray:
     return data[f"{statistic}_curves"].values
 
 
+def run_counts(data: xr.Dataset) -> np.ndarray:
+    """How many runs each row played. The rows of a joined result may differ in that."""
+    return np.sum((data["final_status"].values != 0) | np.isfinite(data["final_loss"].values), axis=1)
+
+
+def runs_in_words(data: xr.Dataset) -> str:
+    counts = run_counts(data)
+    return " to ".join(f"{count:,}" for count in sorted({counts.min(), counts.max()})) + " runs"
+
+
+def means(data: xr.Dataset, statistic: str) -> np.ndarray:
+    """Each row's mean final value."""
+    return evened(per_run(data, statistic)).mean(axis=1)
+
+
 def per_run(data: xr.Dataset, statistic: str) -> np.ndarray:
-    """A final value as [row, run], with NaN throughout any row that has a failed run."""
+    """A final value as [row, run], with NaN for a run not played, and throughout any row that has a failed run."""
     offered = [str(name)[6:] for name, values in data.items() if values.dims == ("row", "run")]
     if is_average(data, statistic):
         return per_run(data, "regret") / data["horizon"].values[:, None]

@@ -10,7 +10,7 @@ import xarray as xr
 
 from jbandit.core.disk import PathLike, replacing
 from jbandit.errors import InputError
-from jbandit.protocol import Feedback
+from jbandit.protocol import Feedback, Learner
 
 FORMAT_VERSION = 2
 
@@ -45,18 +45,25 @@ def read_dataset(path: PathLike) -> xr.Dataset:
     if data.attrs["format_version"] > FORMAT_VERSION:
         raise InputError(f"{file} was written by jbandit {data.attrs['jbandit_version']}. Upgrade jbandit to open it.")
     data = _from_format_1(data) if data.attrs["format_version"] == 1 else data
-    return data if "sees_all" in data else _with_traits_of_feedback(data)
+    return data if "recovers" in data else _with_traits(data)
 
 
-def _with_traits_of_feedback(data: xr.Dataset) -> xr.Dataset:
-    """Earlier results name a built-in kind. Those of format 1 tell only the learner's name and the kind of problem."""
-    sees_all, discrete = [], []
-    for name, text in zip(data["feedback"].values, data["settings"].values, strict=True):
-        settings = json.loads(text)
-        discrete.append(float("K" in settings["constants"]))
-        is_leader = discrete[-1] and settings["learner"]["name"] in ("ftl", "lazy_ftl", "hedge")
-        sees_all.append(float(getattr(Feedback, name).sees_all if name else is_leader))
-    return data.assign(sees_all=("row", sees_all), discrete=("row", discrete))
+def _with_traits(data: xr.Dataset) -> xr.Dataset:
+    """What earlier results lack is read from their settings, or marked as not known."""
+    settings = [json.loads(text) for text in data["settings"].values]
+    catalogue: dict[str, type[Learner]] = Learner.catalogue()
+    learners = [catalogue.get(each["learner"]["name"], Learner) for each in settings]
+    has_tail = np.array(["noise_tail" in json.dumps(each["environment"]) for each in settings])
+    told = [getattr(getattr(Feedback, name, None), "value", name) for name in data["feedback"].values]
+    traits = {
+        "discrete": [float("K" in each["constants"]) for each in settings],
+        "recovers": [float(each.recovers) for each in learners],
+        "heavy_tails": 1.0
+        * (has_tail & [not each.bounds_heavy_tails or "base" in each.parameters() for each in learners]),
+        "tuned_by": np.full(len(settings), "", object),
+        "told_of": np.array(told, object),
+    } | dict.fromkeys(("least_regret", "most_regret"), np.full(len(settings), np.nan))
+    return data.assign({name: ("row", values) for name, values in traits.items() if name not in data})
 
 
 def _from_format_1(data: xr.Dataset) -> xr.Dataset:

@@ -5,6 +5,7 @@ import gc
 import inspect
 import io
 import itertools
+import json
 import os
 import platform
 import re
@@ -24,12 +25,13 @@ from rich.table import Table
 import jbandit
 from jbandit.cli import api_page, catalogue
 from jbandit.cli.learner_file import read_learners
+from jbandit.core.describe import describe
 from jbandit.core.disk import write_text
 from jbandit.errors import InputError, Terminated, unknown
 from jbandit.schedule.plan import Plan
 from jbandit.study.expand import plan
-from jbandit.study.study_file import read_study
-from jbandit.study.suites import SUITES, study_of_suite
+from jbandit.study.study_file import WINNERS, read_study
+from jbandit.study.suites import SUITES, as_search, study_of_suite
 from jbandit.version import __version__
 
 app = typer.Typer(
@@ -51,6 +53,7 @@ _Learners = Annotated[
 ]
 _Where = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only these rows. It can be repeated.")]
 _Maths = Annotated[bool, typer.Option("--maths", help="Set what stands between dollar signs in a label as maths.")]
+_Interval = Annotated[str | None, typer.Option(help="auto, student or gaffke; by default the study's.")]
 _PLOTS = {"curves": "plot", "heatmap": "heatmap"} | {
     kind.replace("_", "-"): f"plot_{kind}" for kind in ("parameter", "scaling", "oracle_calls", "tracking", "path")
 }
@@ -66,8 +69,15 @@ def _plain_errors() -> Iterator[None]:
 
 
 def _read(study: Path, learners: list[str] | None = None) -> dict[str, Any]:
-    read = read_study(study if study.is_file() else _EXAMPLES.get(str(study), study))
-    return read | {"learners": _own(learners) + read["learners"]}
+    read, own = read_study(study if study.is_file() else _EXAMPLES.get(str(study), study)), _own(learners)
+    if own and _is_tuned(read):
+        own = as_search(read | {"learners": own})["learners"]
+    return read | {"learners": own + read["learners"]}
+
+
+def _is_tuned(read: dict[str, Any]) -> bool:
+    """Whether its file says `tuned = true`."""
+    return read.get("baseline") is False
 
 
 def _own(learners: list[str] | None) -> list[Any]:
@@ -144,7 +154,11 @@ def run(
     if scheduler:  # the accelerators are for the workers
         jax.config.update("jax_platforms", "cpu")
     with _plain_errors():
-        planned = plan(**_read(study, learner))
+        if _is_tuned(read := _read(study, learner)):
+            if shard or scheduler:
+                raise InputError("A tuned study is a search, which takes neither --shard nor --scheduler.")
+            _tune(read, out or Path("results", study.stem), redo or [])
+        planned = plan(**read)
     _play(planned, out or Path("results", study.stem), redo or [], shard, scheduler)
 
 
@@ -155,6 +169,7 @@ def suite(
     out: Annotated[Path | None, typer.Option(help="The output folder; by default under results.")] = None,
     horizon: Annotated[int | None, typer.Option(help="In place of the suite's.")] = None,
     seeds: Annotated[int | None, typer.Option(help="In place of the suite's.")] = None,
+    tuned: Annotated[bool, typer.Option("--tuned", help="First give every learner a search of one size.")] = False,
 ) -> None:
     """Rank your learners against the built-in ones on a standard suite.
 
@@ -168,11 +183,16 @@ def suite(
         sizes: dict[str, Any] = {
             key: value for key, value in {"horizon": horizon, "seeds": seeds}.items() if value is not None
         }
-        planned = plan(**study_of_suite(name, own) | sizes)
-    rivals = SUITES[name].rivals.split()
-    labels = list(dict.fromkeys(row.label for row in planned.rows if row.label not in rivals))
-    folder = "-".join([name, *re.findall(r"\w+", " ".join(labels))[:6], *(f"{key}{n}" for key, n in sizes.items())])
-    _play(planned, out or Path("results", folder), labels, None, None)
+        study, labels = (
+            study_of_suite(name, own) | sizes,
+            list(dict.fromkeys(label or each.title() for label, each in own)),
+        )
+        words = [*re.findall(r"\w+", " ".join(labels))[:6], *(f"{key}{n}" for key, n in sizes.items())]
+        out = out or Path("results", "-".join([name, *["tuned"] * tuned, *words]))
+        if tuned:
+            _tune(as_search(study), out, labels)
+        planned = plan(**study)
+    _play(planned, out, labels, None, None)
 
 
 def _play(planned: Plan, out: Path, redo: list[str], shard: str | None, scheduler: str | None) -> None:
@@ -209,17 +229,26 @@ def tune(
     ] = "regret",
     highest: Annotated[bool, typer.Option("--highest", help="Make it greatest instead.")] = False,
     learner: _Learners = None,
+    shared: Annotated[bool, typer.Option("--shared", help="Choose one setting for all the problems.")] = False,
 ) -> None:
     """Search the grids and ranges of a study's learners, and score each winner on fresh runs."""
+    with _plain_errors():
+        read = (
+            _read(study, learner) | {"statistic": statistic, "highest": highest} | ({"shared": True} if shared else {})
+        )
+        _tune(read, _for_search(out, f"{study.stem}-tuned"), redo or [])
+
+
+def _tune(read: dict[str, Any], folder: Path, redo: list[str]) -> None:
     import pandas as pd
 
-    with _plain_errors():
-        read, folder = _read(study, learner), _for_search(out, f"{study.stem}-tuned")
-        tuning = jbandit.tune(
-            read.pop("learners"), **read, statistic=statistic, highest=highest, out=folder, redo=redo or []
-        )
-        tried = pd.concat([each.selection.assign(learner=each.label, **each.problem) for each in tuning.choices])
-        _save(folder, choices=tuning.summary(), selection=tried)
+    tuning = jbandit.tune(read.pop("learners"), **read, out=_for_search(folder, ""), redo=redo)
+    searches = {id(each.selection): each for each in tuning.choices}.values()
+    tried = [
+        each.selection.assign(learner=each.label, **({} if read.get("shared") else each.problem)) for each in searches
+    ]
+    _save(folder, choices=tuning.summary(), selection=pd.concat(tried))
+    write_text(folder / WINNERS, json.dumps(describe(tuning.learners), indent=2))
     _announce(tuning.result, folder, tuning)
 
 
@@ -251,7 +280,7 @@ def _unused(out: Path) -> Path:
     from jbandit.analysis.storage import OUTPUTS
 
     for file in itertools.chain(
-        *map(out.glob, ("study.json", "choices.csv", "selection.csv", "worst-*.csv", *OUTPUTS))
+        *map(out.glob, ("study.json", "choices.csv", "selection.csv", WINNERS, "worst-*.csv", *OUTPUTS))
     ):
         raise InputError(f"{out} already holds a {file.name}. Give --out another folder.")
     return out
@@ -311,6 +340,7 @@ def plot(
     title: Annotated[str | None, typer.Option(help="In place of the comparator's name.")] = None,
     style: Annotated[str | None, typer.Option(help="A matplotlib style's name or file.")] = None,
     maths: _Maths = False,
+    interval: _Interval = None,
 ) -> None:
     """Draw one figure of a result, for a paper."""
     import matplotlib.style
@@ -319,7 +349,7 @@ def plot(
         if kind not in _PLOTS:
             raise unknown("kind of plot", kind, _PLOTS)
         draw = getattr(_picked(saved, where), _PLOTS[kind])
-        options = {"statistic": statistic, "x": x, "scale": scale, "bounds": bounds, "run": run}
+        options = {"statistic": statistic, "x": x, "scale": scale, "bounds": bounds, "run": run, "interval": interval}
         given = {key: value for key, value in options.items() if value is not None}
         for key in given.keys() - inspect.signature(draw).parameters.keys():
             raise InputError(f"--{key} does not apply to --kind {kind}. Leave it out.")
@@ -330,16 +360,21 @@ def plot(
 def table(
     saved: _Saved,
     leaderboard: Annotated[bool, typer.Option("--leaderboard", help="In place of the means.")] = False,
+    wins: Annotated[bool, typer.Option("--wins", help="The wins of each pair, in place of the means.")] = False,
     where: _Where = None,
     statistic: Annotated[str, typer.Option(help="regret, average_regret, loss, or one that was recorded.")] = "regret",
     ties: Annotated[bool, typer.Option("--ties", help="Bold for all that the lowest does not clearly beat.")] = False,
     maths: _Maths = False,
+    interval: _Interval = None,
 ) -> None:
     """Print a result's means ± their standard errors as a LaTeX table, with each problem's lowest in bold."""
     with _plain_errors():
         result = _picked(saved, where)
-        other = result.leaderboard(statistic=statistic) if leaderboard else None
-        typer.echo(result.to_latex(table=other, statistic=statistic, ties=ties, maths=maths), nl=False)
+        ranked = result.leaderboard if leaderboard else result.wins
+        other = ranked(statistic=statistic, interval=interval) if leaderboard or wins else None
+        typer.echo(
+            result.to_latex(None, other, statistic=statistic, ties=ties, interval=interval, maths=maths), nl=False
+        )
 
 
 @app.command()

@@ -56,6 +56,14 @@ class ContextualProblem(Problem):
             return float(self.gaps.max())
         return self.span if self.span is not None else 1.0 if self.bounded else np.nan
 
+    def regret_range(self) -> tuple[float, float]:
+        if self.gaps is not None:
+            return 0.0, self.largest_gap()
+        # Over random contexts, `span` is only a mean.
+        gap = self.span if self.span is not None and isinstance(self.policies, Constant) and not self.iid else np.nan
+        gap = float(np.fmin(gap, 1.0 if self.bounded else np.nan))
+        return 0.0 if self.regret == "dynamic" else -gap, gap
+
     def action_features(self, context: Array) -> Array:
         """A row of features for each action, from any kind of context, so that one linear model serves every problem.
 

@@ -1,7 +1,9 @@
 """The interface of a learner."""
 
 import abc
+import dataclasses
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -10,17 +12,22 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jbandit.core import checks
 from jbandit.core.module import Module, derived, has_grid, is_built_in
 from jbandit.domains import Domain
 from jbandit.errors import InputError, MissingConstant, NoBound, TuningError
 from jbandit.protocol.feedback import Feedback
 from jbandit.protocol.problem import Problem
+from jbandit.protocol.relative import Relative, Times
 from jbandit.protocol.round import Draws, Round
 
 State = TypeVar("State")
 Memo = TypeVar("Memo")
 Settings = dict[str, object]
 TAIL_RISK = 0.05  # by default, results hold the high-probability bound that fails at most this often
+TUNINGS = ("paper", "practical", "given", "searched")
+TUNING_DOC = "whose defaults to take, jbandit's or the paper's"
+check_tuning = checks.choice("practical", "paper")
 
 
 class Learner(Module, Generic[State, Memo]):
@@ -37,8 +44,13 @@ class Learner(Module, Generic[State, Memo]):
     bounds_switching: ClassVar[bool] = False  # whether it counts switching costs
     bounds_heavy_tails: ClassVar[bool] = False  # whether all that it needs of the noise is its variance
     plays_any_shape: ClassVar[bool] = False  # of a built-in learner: whether its plays may be matrices
+    recovers: ClassVar[bool] = (
+        False  # whether no run can be stuck on a wrong choice, so intervals need not allow for it
+    )
+    main_parameters: ClassVar[tuple[str, ...] | None] = None  # for a tuned suite; by default its positive numbers
 
     problem: Problem = derived()
+    was_searched: bool = derived(host=True)
 
     @abc.abstractmethod
     def init(self) -> State:
@@ -66,6 +78,12 @@ class Learner(Module, Generic[State, Memo]):
     def settings(self, problem: Problem) -> Settings:
         """The fields to fill in for this problem: defaults from theory, and derived parts."""
         return {}
+
+    def defaults_from(self, problem: Problem) -> str:
+        """What rankings say of its default parameters here: "paper", "practical" or, for your own learner, "given"."""
+        if "tuning" in self.parameters() and (chosen := self.tuning) in TUNINGS:  # type: ignore[attr-defined]
+            return chosen
+        return "paper" if is_built_in(type(self)) else "given"
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:
         """The theorem's bound on expected regret after each number of `rounds`, or raise `NoBound`."""
@@ -117,8 +135,8 @@ class Learner(Module, Generic[State, Memo]):
         if has_grid(self):
             raise InputError(f"{self.title()} holds a grid, which only `simulate` can run.")
         problem = problem.facing(getattr(self, "feedback", None))
-        placed = self.evolve(problem=problem)
         try:
+            placed = self._with_values(problem).evolve(problem=problem)
             if len(problem.domain.shape) > 1 and is_built_in(self.act) and not self.plays_any_shape:
                 raise InputError(f"it plays vectors, and a play here has the shape {problem.domain.shape}.")
             placed.require(problem)
@@ -146,6 +164,44 @@ class Learner(Module, Generic[State, Memo]):
         refusal = TuningError(f"{self.title()}: {told}")
         refusal.reason = reason
         raise refusal
+
+    def has_default(self, key: str) -> bool:
+        value, default = getattr(self, key), self.parameters()[key].default
+        return value is default or (isinstance(value, int | float | str | tuple) and value == default)
+
+    def __post_init__(self) -> None:
+        if self._relatives():  # `prepare` must wait for their values
+            self._set(**{key: self._checked(field, getattr(self, key)) for key, field in self.parameters().items()})
+        else:
+            super().__post_init__()
+
+    def _checked(self, field: dataclasses.Field[Any], value: Any) -> Any:
+        if isinstance(value, Times) and value.of is None and field.default is dataclasses.MISSING:
+            raise InputError(f"{self.title()}: {field.name} has no default for `times` to multiply. Give a value.")
+        return value if isinstance(value, Relative) else super()._checked(field, value)
+
+    def _relatives(self) -> dict[str, Any]:
+        return {key: value for key in self.parameters() if isinstance(value := getattr(self, key), Relative)}
+
+    def _with_values(self, problem: Problem) -> Self:
+        """Multiples are of what it would be tuned to without any of them."""
+        if not (relatives := self._relatives()):
+            return self
+        fields, values = self.parameters(), dict[str, Any]()
+        multiples = {key: each for key, each in relatives.items() if isinstance(each, Times)}
+        unscaled: Any = {key: fields[key].default if each.of is None else each.of for key, each in multiples.items()}
+        plain = dataclasses.replace(self, **unscaled).tuned(problem) if multiples else None
+        for key, each in relatives.items():
+            try:
+                value = each.applied(getattr(plain, key)) if key in multiples else each.on(problem)
+            except InputError as error:
+                raise InputError(f"{key} {error}") from None
+            counts = re.search(r"\bint\b", str(fields[key].type)) and "float" not in str(fields[key].type)
+            values[key] = max(round(value), int(value > 0)) if counts and isinstance(value, float) else value
+        try:
+            return dataclasses.replace(self, **values)
+        except InputError as error:
+            raise InputError(str(error).removeprefix(f"{self.title()}: ")) from None
 
     def guarantee(self, rounds: np.ndarray, risk: float | None = None) -> np.ndarray:
         """`bound`, or `tail_bound` at a `risk`, if the theorem covers this rule, comparator and adversary."""

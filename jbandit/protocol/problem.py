@@ -57,6 +57,7 @@ class Hints(NamedTuple):
 
     noise_shared: bool = False  # all of a round's points get the same noise
     noise_tail: float | None = None  # the degrees of freedom, if the noise is Student's t
+    stray_noise: bool = False  # the noise was seen to have heavy tails, though none are declared
     no_bounds: str = ""  # why no theorem's bound is to be drawn
     noise_gain: float = 1.0  # the noise on a gradient coordinate is this many times `noise`
     noise_estimate: float | None = None  # for data, whose noise is not declared
@@ -181,3 +182,9 @@ class Problem(Module):
         if "G" in self.constants and isinstance(self.domain, Domain) and self.domain.bounded:
             spans.append(self.constants["G"] * self.domain.diameter)
         return min(spans, default=math.nan)
+
+    def regret_range(self) -> tuple[float, float]:
+        """The least and the most that regret can gain in any round of any run. Each is NaN if it is not known."""
+        gap = self.largest_gap() if self.hints.switching is None else math.nan
+        is_best_each_round = self.regret == "dynamic" or (self.regret == "static" and self.constants.get("V") == 0)
+        return 0.0 if is_best_each_round and self.hints.switching is None else -gap, gap

@@ -1,5 +1,6 @@
 """Find the lowest, or the highest, of noisy means over grids and ranges. `tune` and `worst_case` both do."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -9,14 +10,14 @@ import pandas as pd
 from scipy.stats import qmc
 
 from jbandit.analysis.result import Result
-from jbandit.analysis.rows import per_run
-from jbandit.analysis.stats.intervals import LIKE_REGRET, Sample, gaps
-from jbandit.analysis.stats.stuck_runs import runs_of, unseen_excess
+from jbandit.analysis.stats.intervals import Sample, gaps, sample_of
 from jbandit.core.describe import describe
 from jbandit.core.sweep import Between, count_points, expand, ranges_of, with_values
 from jbandit.engine.arena import Row
 from jbandit.errors import InputError
+from jbandit.protocol.relative import as_shown
 from jbandit.study.expand import require_few_rows, require_memory
+from jbandit.study.naming import coordinates_of
 
 T = TypeVar("T")
 
@@ -25,12 +26,17 @@ _DROPPING_RISK = 0.002  # a point goes once the 99.8% interval for how far it tr
 _EXPLORING_RUNS, _MOST_GENERATIONS, _FINALISTS = 64, 12, 8
 _PLACES = 64  # that a generation tries in the ranges of one point
 _BYTES_A_SCORE, _BYTES_A_NUMBER = 48, 24
+_SPREADS = (0.15, 0.05)  # of a range: how far each later part of a search of fixed size strays from the best so far
+_SPARE = 32  # places for each try, since some are refused
 _EDGE = 0.02  # of a range
 
 
 class Point(NamedTuple):
     values: dict[str, Any]  # what is searched, by dotted name
     module: Any  # a learner or an environment, which may still hold ranges
+
+
+_Entry = tuple[Point, list[Row]]
 
 
 class Found(NamedTuple):
@@ -47,11 +53,14 @@ class _Failed(Exception):
 
 
 class Search:
-    """`row_of` makes a point's row, and `play` plays rows over some of the first `seeds` runs."""
+    """`rows_of` makes a point's row on each problem, and `play` plays rows over some of the first `seeds` runs.
+
+    On several problems a point has a leaderboard's score, on the scales of the first points that were played.
+    """
 
     def __init__(
         self,
-        row_of: Callable[[Point], Row],
+        rows_of: Callable[[Point], list[Row]],
         play: Callable[[list[Row], range], Result],
         seeds: int,
         statistic: str = "regret",
@@ -60,10 +69,11 @@ class Search:
         seeks_failure: bool = False,
     ) -> None:
         self._seeks_failure = seeks_failure
-        self._row_of, self._play, self._seeds, self._statistic = row_of, play, seeds, statistic
+        self._rows_of, self._play, self._seeds, self._statistic = rows_of, play, seeds, statistic
         self._sign, self._rng = -1 if highest else 1, np.random.default_rng(0)
         self._seen: dict[tuple[Any, ...], dict[str, Any]] = {}
         self._scan: Result | None = None
+        self._scales: tuple[np.ndarray, np.ndarray] | None = None
 
     def best_of(self, points: Sequence[Point], guesses: Callable[[Point], np.ndarray] | None = None) -> Found:
         """Ranges are narrowed down first. `guesses` gives places in a point's ranges to start from, as rows."""
@@ -76,6 +86,37 @@ class Search:
             (best, mean), failure = self._race(finalists), ""
         except _Failed as failed:
             (best, failure), mean = failed.args, np.nan
+        return self._found(best, mean, points, failure)
+
+    def best_in(self, points: Sequence[Point], tries: int) -> Found:
+        """Of this many points that are not refused, all on the same runs. The first third are spread widely."""
+        sizes = [sum(each.size for each in ranges_of(point.module).values()) for point in points]
+        # The first number of a place picks among the grids' points.
+        wide = np.vstack([np.full(1 + max(sizes), 0.5), qmc.Halton(1 + max(sizes), seed=0).random(_SPARE * tries)])
+        runs, places = range(min(self._seeds, max(_FIRST_STAGE, self._seeds // 8))), wide
+        met: set[str] = set()
+        scored: list[tuple[float, np.ndarray, Point]] = []
+
+        def accepted(places: np.ndarray) -> Iterator[tuple[np.ndarray, _Entry]]:
+            for place in places:
+                index = min(int(place[0] * len(points)), len(points) - 1)
+                point = _placer(points[index])(place[1 : 1 + sizes[index]])
+                if isinstance(point, Point) and (name := repr(describe(point.values))) not in met:
+                    met.add(name)
+                    with contextlib.suppress(InputError):
+                        yield place, (point, self._rows_of(point))
+
+        for part, spread in zip(np.array_split(range(tries), 1 + len(_SPREADS)), (*_SPREADS, 0), strict=True):
+            if chosen := list(itertools.islice(accepted(places), len(part))):
+                means = self._played([entry for _, entry in chosen], runs, may_fail=bool(scored)).values.mean(axis=1)
+                scored += [(self._sign * mean, own, entry[0]) for mean, (own, entry) in zip(means, chosen, strict=True)]
+            if not scored:
+                raise InputError("Every point that the search came upon was refused. Narrow its ranges.")
+            score, centre, best = min(scored, key=lambda each: np.nan_to_num(each[0], nan=np.inf))
+            places = np.vstack([np.clip(centre + spread * self._rng.normal(size=wide.shape), 0, 1), wide])
+        return self._found(best, self._sign * score, points)
+
+    def _found(self, best: Point, mean: float, points: Sequence[Point], failure: str = "") -> Found:
         assert self._scan is not None
         return Found(best, mean, tuple(_edges(best, points)), pd.DataFrame(self._seen.values()), self._scan, failure)
 
@@ -107,60 +148,66 @@ class Search:
 
     def _scores(self, points: Sequence[Point | InputError], runs: range) -> np.ndarray:
         """Lower is better. A place that is refused, or whose runs fail, has NaN."""
-        rows: dict[tuple[Any, ...], tuple[Point, Row]] = {}
+        rows: dict[tuple[Any, ...], _Entry] = {}
         keys, refusals = [], []
         for point in points:
             try:
                 if isinstance(point, InputError):
                     raise point
-                keys.append(_key(row := self._row_of(point)))
-                rows.setdefault(keys[-1], (point, row))
+                keys.append(_key(own := self._rows_of(point)))
+                rows.setdefault(keys[-1], (point, own))
             except InputError as error:
                 keys.append(())
                 refusals.append(error)
         if not rows:
             raise refusals[0]
-        result = self._played(list(rows.values()), runs)
-        means = per_run(result.data, self._statistic).mean(axis=1)
-        self._note(list(rows.values()), len(runs), means, result)
+        means = self._played(list(rows.values()), runs).values.mean(axis=1)
         scores = dict(zip(rows, self._sign * means, strict=True))
         return np.array([scores.get(key, np.nan) for key in keys])
 
     def _race(self, points: Sequence[Point]) -> tuple[Point, float]:
         """The points play ever more runs, and those that clearly trail or fail are dropped."""
-        distinct = {_key(row): (point, row) for point in points for row in [self._row_of(point)]}
+        distinct = {_key(own): (point, own) for point in points for own in [self._rows_of(point)]}
         alive, played = list(distinct.values()), 0
-        so_far, values = None, np.zeros((len(alive), 0))
+        values = np.zeros((len(alive), 0))
         while True:
             runs = range(played, min(self._seeds, max(_FIRST_STAGE, _GROWTH * played)))
-            stage, played = self._played(alive, runs), runs.stop
-            so_far = runs_of(stage.data) if so_far is None else so_far.followed_by(runs_of(stage.data))
-            values = np.hstack([values, per_run(stage.data, self._statistic)])
-            self._note(alive, played, means := values.mean(axis=1), stage)
-            leader = int(np.nanargmin(self._sign * means))
+            sample, played = self._played(alive, runs, values), runs.stop
+            leader = int(np.nanargmin(self._sign * (means := sample.values.mean(axis=1))))
             stays = np.arange(len(alive)) == leader
             if played < self._seeds:
-                sample = Sample(values, unseen_excess(so_far) * (self._statistic in LIKE_REGRET), so_far.rounding)
                 worse, better = (np.arange(len(alive)), np.full(len(alive), leader))[:: self._sign]
                 stays |= gaps(sample, worse, better, _DROPPING_RISK).low <= 0  # a failed row has no interval
             if stays.sum() == 1:
                 return alive[leader][0], float(means[leader])
-            alive, so_far, values = list(itertools.compress(alive, stays)), so_far.of_rows(stays), values[stays]
+            alive, values = list(itertools.compress(alive, stays)), sample.values[stays]
 
-    def _played(self, tried: list[tuple[Point, Row]], runs: range) -> Result:
-        result = self._play([row for _, row in tried], runs)
-        self._scan = self._scan or result
-        return result
-
-    def _note(self, tried: list[tuple[Point, Row]], runs: int, means: np.ndarray, result: Result) -> None:
-        """Keep the means, and end the search if runs failed where that is sought, or everywhere."""
-        for (_, row), mean in zip(tried, means, strict=True):
-            self._seen[_key(row)] = row.swept | {"runs": runs, self._statistic: mean}
-        failed = np.isnan(means)
+    def _played(
+        self, tried: list[_Entry], runs: range, earlier: np.ndarray | None = None, *, may_fail: bool = False
+    ) -> Sample:
+        """Each point's values, after its `earlier` ones. The search ends if runs fail where sought, or everywhere."""
+        result = self._play([row for _, own in tried for row in own], runs)
+        self._scan, is_shared = self._scan or result, len(tried[0][1]) > 1
+        sample = sample_of(result.data.assign_attrs(interval="auto"), self._statistic)
+        values, unseen = sample.values.reshape(len(tried), -1, len(runs)), sample.unseen.reshape(len(tried), -1)
+        if is_shared:
+            means = values.mean(axis=2)
+            low, high = self._scales = self._scales or (
+                np.fmin.reduce(means, initial=0),
+                np.fmax.reduce(means, initial=0),
+            )
+            span = np.where(high > low, high - low, np.inf)
+            values, unseen = (values - low[:, None]) / span[:, None], unseen / span
+        values = values.mean(axis=1) if earlier is None else np.hstack([earlier, values.mean(axis=1)])
+        for (point, own), mean in zip(tried, values.mean(axis=1), strict=True):
+            shown, name = (coordinates_of(point.values), "score") if is_shared else (own[0].swept, self._statistic)
+            self._seen[_key(own)] = shown | {"runs": values.shape[1], name: mean}
+        failed = np.isnan(values[:, -1])
         if self._seeks_failure and failed.any():
             raise _Failed(tried[np.argmax(failed)][0], result.failures()[0])
-        if failed.all():
+        if failed.all() and not may_fail:
             raise InputError(f"Runs failed at every point that was left. {result.failures()[0]}")
+        return Sample.of(values, sample.kind, unseen=unseen.mean(axis=1))
 
 
 def points_of(modules: Sequence[Any], seeds: int) -> list[Point]:
@@ -205,7 +252,7 @@ def _placer(point: Point) -> Callable[[np.ndarray], Point | InputError]:
     ends = np.cumsum([each.size for each in ranges.values()])[:-1]
 
     def placed(place: np.ndarray) -> Point | InputError:
-        values = {key: each.at(own) for (key, each), own in zip(ranges.items(), np.split(place, ends), strict=True)}
+        values = {key: each.at(own) for (key, each), own in zip(ranges.items(), np.split(place, ends), strict=False)}
         try:
             return Point(point.values | values, with_values(point.module, values))
         except InputError as error:
@@ -214,8 +261,8 @@ def _placer(point: Point) -> Callable[[np.ndarray], Point | InputError]:
     return placed
 
 
-def _key(row: Row) -> tuple[Any, ...]:
-    return row.label, *row.swept.items()
+def _key(rows: list[Row]) -> tuple[Any, ...]:
+    return rows[0].label, *rows[0].swept.items()
 
 
 def _edges(best: Point, points: Sequence[Point]) -> Iterator[str]:
@@ -229,4 +276,5 @@ def _edges(best: Point, points: Sequence[Point]) -> Iterator[str]:
         else:
             continue
         if not _EDGE < share < 1 - _EDGE:
-            yield f"{key} = {value:.4g} is at the {'upper' if share > 0.5 else 'lower'} end of its {what}"
+            (name,) = as_shown({key: value})
+            yield f"{name} = {value:.4g} is at the {'upper' if share > 0.5 else 'lower'} end of its {what}"

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import html
+import math
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from jbandit.core.describe import as_text, describe
@@ -45,18 +47,27 @@ class Choice:
         outside = f" {'; '.join(self.edges)}, so a better point may lie beyond." if self.edges else ""
         chosen, (low, high) = as_text({"name": self.learner.title()} | describe(self.values)), self.gain_interval
         gain = f"{self.gain:.4g} (95%: {low:.4g} to {high:.4g})"
-        return f"Chose {chosen}. On fresh runs, {verdict} the baseline: {gain}.{outside}"
+        compared = "" if math.isnan(self.gain) else f" On fresh runs, {verdict} the baseline: {gain}."
+        return f"Chose {chosen}.{compared}{outside}"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Tuning(Choice):
     """Every choice, and their results on fresh runs.
 
-    It is itself the choice that did best in the search, on the first environment at its longest horizon.
+    It is itself the choice that did best in the search, on the first environment at its longest horizon. With
+    `shared`, it is the first learner's.
     """
 
     choices: tuple[Choice, ...]  # one for each learner and problem
     result: Result  # the chosen points and the baselines
+
+    @property
+    def learners(self) -> dict[str, Learner]:
+        """The winners by label, for a new study. A label with a winner for each problem gains the problem's name."""
+        winners = {(each.label, id(each.learner)): each for each in self.choices}
+        counts = Counter(label for label, _ in winners)
+        return {each.label if counts[each.label] == 1 else _name_of(each): each.learner for each in winners.values()}
 
     def of(self, label: str | None = None, **problem: Any) -> Choice:
         """The one choice for this learner, `horizon` or `environment`."""
@@ -85,6 +96,8 @@ class Tuning(Choice):
         return "".join(f"<p>{html.escape(line)}</p>" for line in self._headlines()) + self.result._repr_html_()
 
     def _headlines(self) -> list[str]:
+        if all(math.isnan(each.gain) for each in self.choices):  # so a shared choice is said once
+            return list(dict.fromkeys(f"{each.label}: {each!r}" for each in self.choices if each.values))
         return [f"{_name_of(each)}: " * (len(self.choices) > 1) + repr(each) for each in self.choices]
 
 

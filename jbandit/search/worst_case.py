@@ -99,12 +99,12 @@ def worst_case(learner: Learner, env: Environment, **options: Unpack[Options]) -
         play = stages_before(planned._replace(runs=fresh), options)
         bare = lean(planned.rows[0], "regret")
 
-        def row_at(point: Point) -> Row:
+        def row_at(point: Point) -> list[Row]:
             instance, problem, comparator = staged(point.module, horizon, regret, audit=False)
             is_same = problem.horizon == bare.horizon
             arena = Arena(instance, comparator, bare.arena.checkpoints if is_same else np.array([problem.horizon]))
             values = {f"env.{key}": value for key, value in point.values.items()}
-            return row_of(bare.label, values, learner, arena, problem, (), planned.precision)
+            return [row_of(bare.label, values, learner, arena, problem, (), planned.precision)]
 
         def play_rows(rows: list[Row], runs: range) -> Result:
             return play(planned._replace(rows=rows, runs=runs, kept_runs=1))

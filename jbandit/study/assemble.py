@@ -17,9 +17,12 @@ from jbandit.engine.fingerprints import environment_codes
 from jbandit.engine.outcome import Outcome
 from jbandit.engine.program import Programs
 from jbandit.errors import InputError
+from jbandit.protocol import Learner
 from jbandit.schedule.plan import Plan
 from jbandit.store.identity import settings_of
+from jbandit.study.expand import possible_regret
 from jbandit.study.precision import float32_is_safe
+from jbandit.study.provenance import told, tuning_of
 from jbandit.study.theory import Theory
 
 _COORDINATES = {"learner", "horizon", "round", "row", "run", "curve", "checkpoint"}
@@ -29,7 +32,12 @@ _OF_ROWS = {
     *Theory._fields,
     "worst_regret",
     "feedback",
-    "sees_all",
+    "least_regret",
+    "most_regret",
+    "recovers",
+    "heavy_tails",
+    "tuned_by",
+    "told_of",
     "discrete",
     "first_nan",
     "seconds",
@@ -67,6 +75,7 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
         for arena in {row.arena for row in rows}
     }
     is_safe = [row.dtype == "float64" or study.precision == "auto" or float32_is_safe(row.game) for row in rows]
+    possible = np.array(list(map(possible_regret, rows)))
     variables: dict[str, Any] = {
         "bound": (("row", "checkpoint"), padded([theory.bound for theory in theories])),
         "tail_bound": ("row", [theory.tail_bound for theory in theories]),
@@ -74,7 +83,12 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
         "lower_bound": ("row", [theory.lower_bound for theory in theories]),
         "worst_regret": ("row", list(map(_worst_regret, rows))),
         "feedback": ("row", texts([row.learner.feedback.name or row.learner.feedback.value for row in rows])),
-        "sees_all": ("row", [float(row.learner.feedback.sees_all) for row in rows]),
+        "least_regret": ("row", possible[:, 0]),
+        "most_regret": ("row", possible[:, 1]),
+        "recovers": ("row", [float(row.learner.recovers and row.learner.keeps("recovers")) for row in rows]),
+        "heavy_tails": ("row", [float(_meets_heavy_tails(row.learner)) for row in rows]),
+        "tuned_by": ("row", texts([tuning_of(row.given or row.learner, row.learner.problem) for row in rows])),
+        "told_of": ("row", texts(told(rows))),
         "discrete": ("row", np.array([row.learner.domain.is_discrete for row in rows], float)),
         "data_found": ("row", texts([about[row.arena][0] for row in rows])),
         "environment_code": ("row", texts(environment_codes(rows))),
@@ -117,6 +131,7 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
     attributes = {
         "format_version": FORMAT_VERSION,
         "seed": study.seed,
+        "interval": study.interval,
         "scaling": study.scaling or "",
         "swept": json.dumps(swept),
         "recorded": json.dumps([*(name for name, _ in rows[0].records), *_costs(study, outcomes)]),
@@ -130,6 +145,15 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
 def _worst_regret(row: Row) -> float:
     gap = np.nan if row.arena.comparator.given_as else row.learner.problem.largest_gap()
     return row.horizon * gap if row.game.is_random() else 0.0
+
+
+def _meets_heavy_tails(learner: Learner) -> bool:
+    """Whether one outlier of the noise could mislead it for long."""
+    hints = learner.problem.hints
+    is_robust = learner.bounds_heavy_tails and learner.keeps("bounds_heavy_tails")
+    return bool(hints.noise_tail or hints.stray_noise) and (
+        not is_robust or any(map(_meets_heavy_tails, learner.bases()))
+    )
 
 
 def _costs(study: Plan, outcomes: Sequence[Outcome]) -> list[str]:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from jbandit.analysis.result import Result
+from jbandit.analysis.stats.statistics import CONFIDENCE, reach
 from jbandit.schedule.plan import Plan
 from jbandit.study.expand import most_seeds
 
@@ -28,7 +29,10 @@ def enough_runs(study: Plan, play: Callable[[Plan], Result]) -> int:
         table = play(study._replace(runs=runs, kept_runs=min(study.kept_runs, _LEAST))).summary()
         size = np.fmax(table.regret.abs(), table.regret_se * math.sqrt(pilot))
         widths = ((table.regret_high - table.regret_low) / size.where(size > 0)).fillna(0)  # failed rows do not count
-        needed = _rounded_up(pilot * (widths.max() / _WIDTH) ** 2)
+        # Student's part of a width narrows as 1/√n, and the allowance for one more run as 1/n.
+        student = np.fmin(2 * reach(table.regret_se, pilot, 1 - CONFIDENCE) / size.where(size > 0), widths).fillna(0)
+        root = (student + np.sqrt(student**2 + 4 * _WIDTH * (widths - student))) / (2 * _WIDTH)
+        needed = _rounded_up(pilot * root.max() ** 2)
         affordable = min(most, max(_rounded_up(pilot * _BUDGET_SECONDS / table.seconds.sum() / 2), _LEAST))
         if pilot >= _PILOT_SHARE * min(needed, affordable):
             break

@@ -1,9 +1,8 @@
 """Check a study and expand it into rows, before anything runs."""
 
 import dataclasses
-import itertools
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -44,7 +43,7 @@ def plan(learners: Learners, env: Environments, **options: Unpack[Options]) -> P
     unlabelled = [learner for label, learner in pairs if label is None]
     labelled = [(label or default_label(learner, unlabelled), learner) for label, learner in pairs]
     arenas = []
-    for (swept, given), wanted in itertools.product(env_points(envs), horizons):
+    for swept, given, wanted in _capped(env_points(envs), horizons):
         with within(swept):
             instance, problem, comparator = staged(given, wanted, own["regret"])
         arena = Arena(instance, comparator, choose_checkpoints(own["checkpoints"], problem.horizon, comparator))
@@ -63,9 +62,32 @@ def plan(learners: Learners, env: Environments, **options: Unpack[Options]) -> P
         _require_swept(scaling, rows)
     elif len(horizons) > 1:
         scaling = "horizon"
+    if (interval := own["interval"]) == "gaffke" and np.isnan(list(map(possible_regret, rows))).any():
+        raise InputError('interval = "gaffke" needs the least and greatest possible regret, which are not known here.')
     programs = Programs()
     kept_runs = _kept_runs(rows, seeds, curves, programs)
-    return Plan(rows, range(seeds), own["seed"], precision, scaling, curves, kept_runs, own["tail_risk"], programs)
+    return Plan(
+        rows, range(seeds), own["seed"], precision, scaling, curves, kept_runs, own["tail_risk"], programs, interval
+    )
+
+
+def _capped(
+    points: list[tuple[dict[str, Any], Environment]], horizons: list[int | None]
+) -> Iterator[tuple[dict[str, Any], Environment, int | None]]:
+    """Each environment with each horizon. Where data differ in length, the shorter are played whole, once."""
+    lengths = [None if env.drawn_parameters() else env.length() for _, env in points]
+    for (swept, env), length in zip(points, lengths, strict=True):
+        own = horizons
+        if length and len(set(lengths)) > 1 and any(each and each > length for each in horizons):
+            own = [*(each for each in horizons if each and each < length), length]
+        yield from ((swept, env, each) for each in own)
+
+
+def possible_regret(row: Row) -> tuple[float, float]:
+    """The least and the most that a run can have, or NaN."""
+    least, most = row.learner.problem.regret_range()
+    is_known = not row.learner.problem.hints.no_bounds  # which says that its constants or comparator are in doubt
+    return (row.horizon * least, row.horizon * most) if is_known else (np.nan, np.nan)
 
 
 def _horizons(horizon: Any) -> list[int | None]:

@@ -11,6 +11,7 @@ from jbandit.core.module import has_grid
 from jbandit.core.sweep import expand
 from jbandit.errors import InputError, concerning
 from jbandit.protocol import Environment, Learner
+from jbandit.protocol.relative import as_shown
 
 _is_learner = checks.satisfying("a Learner, such as FKM()", lambda value: isinstance(value, Learner))
 
@@ -83,7 +84,7 @@ def distinctive(modules: list[Any], prefix: str = "") -> list[dict[str, Any]]:
 
 def coordinates_of(swept: dict[str, Any]) -> dict[str, Any]:
     """Swept values as the cells of a table: numbers, or else text."""
-    described = {key: describe(value) for key, value in swept.items()}
+    described = {key: describe(value) for key, value in as_shown(swept).items()}
     return {key: value if type(value) in (int, float) else as_text(value) for key, value in described.items()}
 
 

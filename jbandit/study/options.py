@@ -7,7 +7,7 @@ from typing import TypedDict
 from jbandit.core import checks
 from jbandit.core.disk import PathLike
 from jbandit.engine.records import Statistic
-from jbandit.errors import unknown
+from jbandit.errors import InputError, unknown
 from jbandit.protocol import Comparator
 
 _SEARCHED_SEEDS = 256
@@ -17,7 +17,8 @@ class Options(TypedDict, total=False):
     """The keywords of `simulate`, `tune`, `worst_case` and the other verbs. All but the last four are study keys too.
 
     Attributes:
-        horizon: The number of rounds, or a list of them, each tuned for itself. Data give their own length.
+        horizon: The number of rounds, or a list of them, each tuned for itself. Data give their own length, and among
+            data of unequal lengths it is a cap.
         seeds: The number of independent runs that are reported. A search plays as many others first. If it is left out,
             a study has enough for tight intervals, and a search has 256.
         seed: Picks the random streams. Studies with different seeds share no run. By default it is 0.
@@ -29,6 +30,7 @@ class Options(TypedDict, total=False):
         curves: How many runs keep their whole curves. Means and intervals always use every run.
         scaling: What to fit rates over, if not the horizon: a swept column, "dim", "K", "N", "M", "V" or "P".
         tail_risk: How often a high-probability bound may fail. By default it is 0.05.
+        interval: The kind that tables and plots show: "auto", which is the default, "student" or "gaffke".
         out: A folder for the outputs and for work as it ends. The same call then resumes from it.
         redo: Labels whose rows in `out` may be replaced if they have changed, as after mending a learner.
         executor: Where to play the pieces, such as a Dask client's `get_executor()`. By default, here.
@@ -45,6 +47,7 @@ class Options(TypedDict, total=False):
     curves: int | None
     scaling: str | None
     tail_risk: float | None
+    interval: str
     out: PathLike | None
     redo: str | Sequence[str]
     executor: Executor | None
@@ -52,12 +55,14 @@ class Options(TypedDict, total=False):
 
 
 STUDY_KEYS = [key for key in Options.__annotations__ if key not in ("out", "redo", "executor", "progress")]
+SEARCH_KEYS = "shared", "tries"  # of a study file, for `tune`
 
-_DEFAULTS: Options = {"seed": 0, "regret": "static", "record": (), "precision": "auto", "redo": ()}
+_DEFAULTS: Options = {"seed": 0, "regret": "static", "record": (), "precision": "auto", "interval": "auto", "redo": ()}
 _CHECKS = {
     "seeds": checks.count,
     "seed": checks.integer(0, 2**32 - 1),
     "precision": checks.choice("auto", "float32", "float64"),
+    "interval": checks.choice("auto", "student", "gaffke"),
     "curves": checks.integer(0),
     "tail_risk": checks.number("between 0 and 1", lambda risk: 0 < risk < 1),
 }
@@ -65,6 +70,8 @@ _CHECKS = {
 
 def completed(options: Options) -> Options:
     """Checked, and with every key. What depends on the environment is checked when that is staged."""
+    for key in options.keys() & SEARCH_KEYS:
+        raise InputError(f"{key} is for a search. Give this study to `tune`.")
     require_keys(options, Options.__annotations__)
     whole = dict.fromkeys(Options.__annotations__) | _DEFAULTS | options
     for key, check in _CHECKS.items():

@@ -1,6 +1,7 @@
 """Read a TOML study file."""
 
 import dataclasses
+import json
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -9,22 +10,24 @@ from typing import Any
 from jbandit.core import checks
 from jbandit.core.module import Grid, Module
 from jbandit.core.sweep import between
-from jbandit.errors import InputError, unknown
+from jbandit.errors import InputError, concerning, unknown
 from jbandit.protocol import Environment, Learner
 from jbandit.protocol.drawn import Drawn
-from jbandit.study.options import STUDY_KEYS, require_keys
-from jbandit.study.suites import study_of_suite
+from jbandit.protocol.relative import OfProblem, Times
+from jbandit.study.options import SEARCH_KEYS, STUDY_KEYS, require_keys
+from jbandit.study.suites import as_search, study_of_suite
 
 _REQUIRED = {
     "environment": "an [environment] table",
     "learner": "a [[learner]] table",
 }
+WINNERS = "winners.json"
 _RANGE_KEYS = "low", "high", "log"
 _LABELS_OF_COLUMNS = ("label", "classification"), ("label", "regression")
 
 
 def read_study(path: Path) -> dict[str, Any]:
-    """The arguments of `simulate` that a study file gives. Paths in it are relative to the file."""
+    """The arguments of `simulate`, or of `tune`, that a study file gives. Paths in it are relative to the file."""
     try:
         document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -33,7 +36,10 @@ def read_study(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
-    require_keys(document, [*STUDY_KEYS, "environment", "learner", "suite"])
+    require_keys(document, [*STUDY_KEYS, *SEARCH_KEYS, "environment", "learner", "suite", "tuned", "winners"])
+    folder, tuned = Path(path).parent, checks.checked("tuned", checks.flag, document.pop("tuned", False))
+    winners = _winners(folder, document.pop("winners")) if "winners" in document else []
+    document = {"learner": []} | document if winners else document
     suite = study_of_suite(document.pop("suite")) if "suite" in document else None
     if suite:
         document = {"environment": [], "learner": []} | suite | document
@@ -41,13 +47,25 @@ def read_study(path: Path) -> dict[str, Any]:
         if key not in document:
             raise InputError(f"The study has no {key}. Add {cure}.")
 
-    folder, tables = Path(path).parent, document.pop("learner")
+    tables = document.pop("learner")
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise InputError("Each learner is a table that starts with [[learner]], in double brackets.")
     given = document.pop("environment")
     env = _environments(given if isinstance(given, list) else [given], folder, suite["env"] if suite else {})
     learners = [(table.pop("label", None), _build(Learner, table, folder)) for table in tables]
-    return document | {"learners": learners + (suite["learners"] if suite else []), "env": env}
+    study = document | {"learners": learners + winners + (suite["learners"] if suite else []), "env": env}
+    return as_search(study) if tuned else study
+
+
+def _winners(folder: Path, tuning: Any) -> list[tuple[str, Learner]]:
+    """Those that `jbandit tune` left in a folder."""
+    file = folder / checks.checked("winners", checks.path, tuning) / WINNERS
+    try:
+        tables = json.loads(file.read_text(encoding="utf-8")).items()
+    except (OSError, ValueError, AttributeError):
+        raise InputError(f"winners: cannot read {file}. Give a folder that `jbandit tune` wrote.") from None
+    with concerning(f"{file}, which can hold built-in learners only"):
+        return [(label, _build(Learner, table, folder).evolve(was_searched=True)) for label, table in tables]
 
 
 def _environments(tables: list[Any], folder: Path, of_suite: dict[str, Environment]) -> Any:
@@ -130,8 +148,13 @@ def _value(check: Any, value: Any, folder: Path) -> Any:
         for key in value.keys() - {"name", *_RANGE_KEYS}:
             raise unknown("key of a range", key, _RANGE_KEYS)
         return between(value.get("low"), value.get("high"), value.get("log", False))
-    if isinstance(value, dict) and value.get("name") == Drawn.name:
-        return _build(Drawn, value, folder)
+    if isinstance(value, dict) and value.get("name") == Times.name and "times_default" not in value:
+        table = _with_grids(value)
+        require_keys(table, ["name", "factor"])
+        return Times(_value(None, table.get("factor"), folder))
+    for kind in Drawn, OfProblem, Times:
+        if isinstance(value, dict) and value.get("name") == kind.name:
+            return _build(kind, value, folder)
     if isinstance(check, checks.Parts) and isinstance(value, list):
         return [_build(check.base, each, folder) for each in value]
     if isinstance(check, checks.Part) and (isinstance(value, dict) or check.otherwise is None):

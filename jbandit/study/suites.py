@@ -1,22 +1,21 @@
 """Standard benchmarks: named environments, and the built-in learners to beat. None needs a download."""
 
-from __future__ import annotations
-
+import dataclasses
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jbandit import domains, envs, policies
-from jbandit.errors import unknown
+from jbandit.core.module import has_grid
+from jbandit.core.sweep import between
+from jbandit.errors import InputError, unknown
 from jbandit.protocol import Environment, Learner
-from jbandit.study.expand import Learners
-from jbandit.study.naming import label_pairs
-from jbandit.study.options import Options
-from jbandit.study.simulate import simulate
+from jbandit.protocol.relative import Times, is_multipliable
+from jbandit.study.expand import Learners, plan
+from jbandit.study.naming import default_label, label_pairs
 
-if TYPE_CHECKING:  # results need xarray, which is slow to import
-    from jbandit.analysis.result import Result
+_TRIES, _REACH = 48, 32.0  # the settings that each learner tries, and by what factor they may differ from its own
 
 
 class Suite(NamedTuple):
@@ -112,20 +111,6 @@ SUITES = {
 }
 
 
-def suite(
-    name: str, learners: Learners = (), *, rivals: Sequence[str] | None = None, **options: Unpack[Options]
-) -> Result:
-    """Play your learners and the built-in ones on a standard suite. The result's `leaderboard()` ranks them.
-
-    Args:
-        name: "bandit-convex", "contextual", "dynamic" or "switching-arms".
-        learners: A learner, a list of them, or a dict from labels to learners.
-        rivals: The names of the built-in learners to play, in place of the suite's.
-        options: Those of `simulate`, such as `out`, or a `horizon` and `seeds` in place of the suite's.
-    """
-    return simulate(**study_of_suite(name, learners, rivals) | dict[str, Any](options))
-
-
 def study_of_suite(name: str, learners: Learners = (), rivals: Sequence[str] | None = None) -> dict[str, Any]:
     """The arguments of `simulate`. The user's learners come first, so that the report compares the others with them."""
     if not isinstance(name, str) or name not in SUITES:
@@ -138,3 +123,33 @@ def study_of_suite(name: str, learners: Learners = (), rivals: Sequence[str] | N
     own = label_pairs(learners) if learners else []
     built_in = [(None, catalogue[rival]()) for rival in names]
     return chosen.settings | {"learners": own + built_in, "env": chosen.environments()}
+
+
+def as_search(study: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `simulate` as those of `tune`, with a search of the same size for every learner."""
+    pairs, learners = label_pairs(study["learners"]), []
+    unlabelled = [learner for label, learner in pairs if label is None]
+    setting = {key: study[key] for key in ("env", "horizon", "regret") if key in study}
+    plain = {str(place): learner for place, (_, learner) in enumerate(pairs) if not has_grid(learner)}
+    played = plan(plain, **setting, seeds=2).rows if plain else []
+    for place, (label, learner) in enumerate(pairs):
+        tuned = [row.learner for row in played if row.label == str(place)]
+        learners.append((label or default_label(learner, unlabelled), _ranged(learner, tuned) if tuned else learner))
+    return {"shared": True, "tries": _TRIES, "baseline": False} | study | {"learners": learners}
+
+
+def _ranged(learner: Learner, tuned: list[Learner]) -> Learner:
+    """With a range of multiples for each main parameter that is above 0 on every problem."""
+    fields, ranges = learner.parameters(), dict[str, Any]()
+    for key in set(learner.main_parameters or ()) - fields.keys():
+        raise InputError(f"{learner.title()}'s main_parameters: {unknown('parameter', key, fields)}")
+    for key, field in fields.items():
+        given, values = getattr(learner, key), [getattr(each, key) for each in tuned]
+        is_main = (
+            not field.metadata.get("static") if learner.main_parameters is None else key in learner.main_parameters
+        )
+        if isinstance(given, Learner):
+            ranges[key] = _ranged(given, [(each.bases() or [getattr(each, key)])[-1] for each in tuned])
+        elif is_main and all(is_multipliable(each) and np.min(getattr(each, "scale", each)) > 0 for each in values):
+            ranges[key] = Times(between(1 / _REACH, _REACH, log=True), None if learner.has_default(key) else given)
+    return dataclasses.replace(learner, **ranges)

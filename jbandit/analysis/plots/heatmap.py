@@ -48,7 +48,7 @@ def plot_heatmap(
         )
     x = x or next(key for key in pair if key != y)
     y = next(key for key in pair if key != x)
-    cells = table[pair].assign(final_mean=rows.per_run(data, statistic).mean(axis=1))
+    cells = table[pair].assign(final_mean=rows.means(data, statistic))
     for ax, own in canvas.panels(_others(table, pair), (6.4, 4.8), (4.2, 3.2)):
         _draw(
             canvas, ax, cells.iloc[own].pivot(index=y, columns=x, values="final_mean"), rows.in_words(data, statistic)

@@ -1,5 +1,6 @@
 """Learners ranked over several problems. Regrets are only ever compared within a problem."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,11 @@ import xarray as xr
 from jbandit.analysis import rows
 from jbandit.analysis.stats import intervals
 from jbandit.analysis.stats.intervals import Sample
-from jbandit.analysis.stats.statistics import CONFIDENCE, outlier_score, reach, risk_of, standard_error
+from jbandit.analysis.stats.statistics import CONFIDENCE, reach, risk_of, standard_error
+from jbandit.errors import InputError
 
-_COLUMNS = ("score", "score_low", "score_high", "rank", "wins", "losses", "problems")
+_MOST_PAIRED = 5000
+_COLUMNS = ("score", "score_low", "score_high", "rank", "wins", "losses", "problems", "tuning", "told", "interval")
 
 
 class _Shares(NamedTuple):
@@ -36,11 +39,11 @@ def leaderboard(
 ) -> pd.DataFrame:
     """All entrants, or `most` of each learner's best, indexed by their codes. Only wins take time for each pair."""
     risk, entrants, sample = risk_of(confidence), rows.entrants(data), _sample(data, statistic)
+    fields, count = _fields(data, sample), len(entrants.keys)
     scored = np.isfinite(sample.values[:, 0])
-    fields = [own[scored[own]] for own in rows.problems(data).members() if scored[own].any()]
-    count, runs = len(entrants.keys), sample.values.shape[1]
+    runs = sample.runs[scored].min(initial=sample.values.shape[1])
 
-    sums = _Shares(np.zeros(count), np.zeros((count, runs)), *np.zeros((4, count)))
+    sums = _Shares(np.zeros(count), np.zeros((count, sample.values.shape[1])), *np.zeros((4, count)))
     ranks = np.zeros(count)
     for own in fields:
         field, who = sample.of_rows(own), entrants.codes[own]
@@ -52,7 +55,7 @@ def leaderboard(
 
     error = standard_error(sums.influence)
     below, above = (
-        doubt + reach(error, runs, risk, np.maximum(outlier_score(side * sums.influence) * error * runs**0.5, stuck))
+        doubt + reach(error, runs, risk, np.maximum(sample.outlier(side * sums.influence, runs), stuck))
         for side, stuck, doubt in ((-1, sums.stuck_below, sums.doubt_below), (1, sums.stuck_above, sums.doubt_above))
     )
     score = np.clip(sums.share, 0, 1)
@@ -66,23 +69,51 @@ def leaderboard(
     # A large grid must not crowd the other learners out of a short list.
     table = table[table.index.isin(table.groupby("learner").cumcount().sort_values(kind="stable").index[:most])]
 
-    wins, losses = np.zeros((2, count), int)
-    pairs, listed = sum(len(own) * (len(own) - 1) // 2 for own in fields), np.isin(entrants.codes, table.index)
-    for own in fields:
-        chosen = np.flatnonzero(listed[own])
-        won, lost = intervals.wins_and_losses(sample.of_rows(own), chosen, risk / max(pairs, 1))
-        wins[entrants.codes[own[chosen]]] += won
-        losses[entrants.codes[own[chosen]]] += lost
+    won, lost = np.zeros((2, count), int)
+    for own, _, verdicts in _verdicts(sample, fields, np.isin(entrants.codes, table.index), risk):
+        won[entrants.codes[own]] += np.sum(verdicts > 0, axis=1)
+        lost[entrants.codes[own]] += np.sum(verdicts < 0, axis=1)
     seconds = np.bincount(entrants.codes, data["seconds"].values)
-    totals = {"wins": wins, "losses": losses, "problems": played, "seconds": seconds}
-    return table.assign(**{key: values[table.index] for key, values in totals.items()})
+    totals = pd.DataFrame({"wins": won, "losses": lost, "problems": played, "seconds": seconds})
+    table = table.assign(**totals.join(rows.provenance(data, entrants)).loc[table.index], interval=sample.kind)
+    table.attrs["confidence"] = confidence
+    return table
+
+
+def wins(data: xr.Dataset, confidence: float = CONFIDENCE, statistic: str = "regret") -> pd.DataFrame:
+    """The leaderboard's wins by rival, in its order."""
+    entrants, sample = rows.entrants(data), _sample(data, statistic)
+    if (count := len(entrants.keys)) > _MOST_PAIRED:
+        raise InputError(f"A table of wins holds {_MOST_PAIRED:,} learners, not {count:,}. Use `sel` or `best` first.")
+    won, everyone = np.zeros((count, count), int), np.ones(data.sizes["row"], bool)
+    for own, rivals, verdicts in _verdicts(sample, _fields(data, sample), everyone, risk_of(confidence)):
+        won[np.ix_(entrants.codes[own], entrants.codes[rivals])] += verdicts > 0
+    order = leaderboard(data, confidence, statistic=statistic).index
+    names = np.array(rows.entrant_names(entrants.keys), object)[order]
+    beats = f"beats ({intervals.IN_WORDS[sample.kind]})"
+    return pd.DataFrame(won[np.ix_(order, order)], pd.Index(names, name="learner"), pd.Index(names, name=beats))
+
+
+def _fields(data: xr.Dataset, sample: Sample) -> list[np.ndarray]:
+    """Each problem's rows that did not fail."""
+    scored = np.isfinite(sample.values[:, 0])
+    return [own[scored[own]] for own in rows.problems(data).members() if scored[own].any()]
+
+
+def _verdicts(
+    sample: Sample, fields: list[np.ndarray], wanted: np.ndarray, risk: float
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Wanted rows, their rivals, and `intervals.verdicts`, with the risk shared among all pairs."""
+    pairs = sum(len(own) * (len(own) - 1) // 2 for own in fields)
+    for own in fields:
+        for some, found in intervals.verdicts(sample.of_rows(own), np.flatnonzero(wanted[own]), risk / max(pairs, 1)):
+            yield own[some], own, found
 
 
 def _sample(data: xr.Dataset, statistic: str) -> Sample:
-    sample = intervals.sample_of(data, statistic)
     if data.sizes["run"] == 1 and (data["worst_regret"].values == 0).all():  # a second run would be the same
-        return sample._replace(values=np.tile(sample.values, 2))
-    return sample
+        data = data.isel(run=[0, 0])
+    return intervals.sample_of(data, statistic)
 
 
 def _ranks(field: Sample) -> np.ndarray:
@@ -94,7 +125,8 @@ def _ranks(field: Sample) -> np.ndarray:
 
 def _shares(field: Sample, risk: float) -> _Shares:
     """The scale runs from the least to the greatest of the rows' mean regrets and 0, which joins them as a last row."""
-    sample = Sample(*(np.concatenate([each, np.zeros_like(each[:1])]) for each in field))
+    sample = Sample(field.kind, *(np.concatenate([each, np.zeros_like(each[:1])]) for each in field[1:]))
+    sample.runs[-1] = sample.values.shape[1]
     values, count = sample.values, len(field.values)
     mean, everyone, nothing = values.mean(axis=1), np.arange(count + 1), np.zeros(count + 1)
     top, bottom = mean.argmax(), mean.argmin()

@@ -8,8 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from jbandit.analysis import rows
+from jbandit.analysis.stats.intervals import sample_of
 from jbandit.analysis.stats.statistics import CONFIDENCE, reach, risk_of
-from jbandit.analysis.stats.stuck_runs import runs_of, unseen_excess
 from jbandit.errors import InputError, unknown
 
 _RESAMPLES = 1000
@@ -58,20 +58,20 @@ def rates(
     data: xr.Dataset, over: str | None, confidence: float = CONFIDENCE, statistic: str = "regret"
 ) -> pd.DataFrame:
     over, found = scalings_over(data, over)
-    runs, count, risk = runs_of(data), data.sizes["run"], risk_of(confidence)
-    values, is_regret, fits = rows.per_run(data, statistic).astype(float), statistic == "regret", []
-    bounds = np.where(is_regret, rows.at_horizon(data, "bound"), np.nan)
+    sample, risk, fits = sample_of(data, statistic), risk_of(confidence), []
+    bounds = np.where(statistic == "regret", rows.at_horizon(data, "bound"), np.nan)
     # How far a run that is stuck for good could lift each row's ln(mean regret).
-    mean, stuck = values.mean(axis=1), np.where(runs.recovers | (not is_regret), 0, unseen_excess(runs))
-    lifts = np.log1p(reach(0.0, max(count, 2), risk, stuck) / np.where(mean > 0, mean, np.nan))
+    mean = sample.values.mean(axis=1)
+    lifts = np.log1p(reach(0.0, np.maximum(sample.runs, 2), risk, sample.unseen) / np.where(mean > 0, mean, np.nan))
     for scaling in found:
-        exponent, error = fit_exponent(scaling.x, values[scaling.rows])
-        pulls, student = _weights(scaling.x) * lifts[scaling.rows], reach(error, count, risk)
+        exponent, error = fit_exponent(scaling.x, sample.values[scaling.rows])
+        pulls, student = _weights(scaling.x) * lifts[scaling.rows], reach(error, sample.runs[scaling.rows].min(), risk)
         low = exponent - np.hypot(student, np.minimum(pulls, 0).sum())
         high = exponent + np.hypot(student, np.maximum(pulls, 0).sum())
         measured = {"exponent": exponent, "exponent_se": error, "exponent_low": low, "exponent_high": high}
         fits.append({"over": over} | measured | {"bound_exponent": float(slope(scaling.x, bounds[scaling.rows]))})
-    return pd.concat([pd.DataFrame([scaling.keys for scaling in found]), pd.DataFrame(fits)], axis=1)
+    table = pd.concat([pd.DataFrame([scaling.keys for scaling in found]), pd.DataFrame(fits)], axis=1)
+    return rows.with_columns(table, interval=sample.kind)
 
 
 def slope(x: np.ndarray, y: np.ndarray) -> np.ndarray:

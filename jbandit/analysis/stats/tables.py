@@ -17,12 +17,12 @@ _DRIFT = ("path_length", "model_path_length", "variation")
 
 
 def summary(data: xr.Dataset, confidence: float = CONFIDENCE, statistic: str = "regret") -> pd.DataFrame:
-    table, seeds = rows.keys(data), data.sizes["run"]
-    table.insert(2, "seeds", seeds)
-    regret = intervals.final_regret(data, risk_of(confidence))
+    table = rows.keys(data)
+    table.insert(2, "seeds", rows.run_counts(data))
+    regret = intervals.final(data, "regret", risk_of(confidence))
     failed = np.count_nonzero(data["final_status"].values, axis=1)
     table = table.assign(
-        loss=rows.per_run(data, "loss").mean(axis=1),
+        loss=rows.means(data, "loss"),
         regret=regret.mean,
         regret_se=regret.se,
         regret_low=regret.low,
@@ -33,15 +33,18 @@ def summary(data: xr.Dataset, confidence: float = CONFIDENCE, statistic: str = "
         seconds=data["seconds"].values,
         comparator=data["comparator"].values,
         **{name: data[name].values for name in ("lower_bound", "tail_bound") if data[name].notnull().any()},
-        **{name: rows.per_run(data, name).mean(axis=1) for name in _DRIFT if f"final_{name}" in data},
+        **{name: rows.means(data, name) for name in _DRIFT if f"final_{name}" in data},
     )
+    kind = intervals.kind_of(data)
     asked = [name for name in rows.recorded(data) if f"final_{name}" in data and name not in ("play", "target")]
     for name in (name for name in dict.fromkeys([*asked, statistic]) if name != "regret"):
-        mean, *rest = intervals.final(data, name, risk_of(confidence))
+        # A record has no known range, so Gaffke's interval is only for what was asked for.
+        own = data if name == statistic or kind != "gaffke" else data.assign_attrs(interval="student")
+        mean, *rest = intervals.final(own, name, risk_of(confidence))
         # A record may share its name with a swept parameter.
         prefix = f"final_{name}" if name in table and name not in ("loss", "oracle_calls", *_DRIFT) else name
         table[[prefix, f"{prefix}_se", f"{prefix}_low", f"{prefix}_high"]] = np.column_stack([mean, *rest])
-    return table
+    return rows.with_columns(table, **rows.provenance(data, rows.each_row(data)), interval=kind)
 
 
 def curves(data: xr.Dataset, statistic: str, confidence: float, *, simultaneous: bool) -> pd.DataFrame:
@@ -49,7 +52,8 @@ def curves(data: xr.Dataset, statistic: str, confidence: float, *, simultaneous:
     row, checkpoint = np.nonzero(data["round"].notnull().values)
     columns = {"round": data["round"].values, **band._asdict()}
     table = rows.keys(data).iloc[row].reset_index(drop=True)
-    return table.assign(**{key: values[row, checkpoint] for key, values in columns.items()}).astype({"round": int})
+    table = table.assign(**{key: values[row, checkpoint] for key, values in columns.items()}).astype({"round": int})
+    return rows.with_columns(table, interval=intervals.kind_of(data, statistic))
 
 
 def trajectory(data: xr.Dataset) -> pd.DataFrame:
@@ -66,7 +70,7 @@ def trajectory(data: xr.Dataset) -> pd.DataFrame:
 
 def quantiles(data: xr.Dataset, levels: Sequence[float], statistic: str) -> pd.DataFrame:
     levels = [checks.checked("each quantile", checks.probability, level) for level in np.atleast_1d(levels)]
-    values = np.quantile(rows.per_run(data, statistic), levels, axis=1)
+    values = pd.DataFrame(rows.per_run(data, statistic).T).quantile(levels).to_numpy()
     return rows.keys(data).assign(**{f"{100 * level:g}%": each for level, each in zip(levels, values, strict=True)})
 
 
@@ -97,4 +101,5 @@ def differences(
     risk = risk_of(confidence) / (count if checks.checked("simultaneous", checks.flag, simultaneous) else 1)
     mean, error, low, high = intervals.gaps(sample, others, baselines, risk)
     table = rows.keys(data).iloc[others].reset_index(drop=True)
-    return table.assign(difference=mean, difference_se=error, difference_low=low, difference_high=high)
+    table = table.assign(difference=mean, difference_se=error, difference_low=low, difference_high=high)
+    return rows.with_columns(table, interval=sample.kind)

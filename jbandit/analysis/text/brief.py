@@ -31,19 +31,19 @@ def as_html(data: xr.Dataset) -> str:
 def _blocks(data: xr.Dataset) -> Blocks:
     tabled = _benchmark(data) if is_benchmark(data) else _summary(data)
     comparators = rows.clipped(f"Regret is against {rows.comparators(data)}.", 200)
-    return [*tabled, comparators, *_first_notes(data)]
+    return [*tabled, f"{comparators} {notes.interval(data)}", *_first_notes(data)]
 
 
 def _benchmark(data: xr.Dataset) -> Blocks:
     entrants, problems = len(rows.entrants(data).keys), len(rows.problems(data).keys)
-    board = _fitted(formats.rounded(leaderboard(data, most=_MOST_LISTED)))
+    board = _fitted(formats.rounded(leaderboard(data, most=_MOST_LISTED).drop(columns="interval")))
     board = board.drop(columns="problems") if (board["problems"] == problems).all() else board
-    heading = f"{entrants:,} learners on {problems:,} problem{'s' * (problems > 1)}, with {data.sizes['run']:,} runs."
+    heading = f"{entrants:,} learners on {problems:,} problem{'s' * (problems > 1)}, with {rows.runs_in_words(data)}."
     blocks: Blocks = [f"{heading} A score is a mean share of the worst regret, so lower is better.", board]
     if len(board) < entrants:
         return [*blocks, f"These are each learner's best. {entrants - len(board):,} more are in leaderboard()."]
     if data.sizes["row"] <= _MOST_ROWS * 4:
-        regrets = side_by_side(data, order=board.index)
+        regrets = side_by_side(data, order=board.index, about=False)
         if len(_text(board)) + len(_text(regrets)) <= _TABLE_CHARACTERS:
             return [*blocks, "Mean regret ± its standard error:", regrets]
     return [*blocks, "Every row is in summary()."]
@@ -51,14 +51,14 @@ def _benchmark(data: xr.Dataset) -> Blocks:
 
 def _summary(data: xr.Dataset) -> Blocks:
     """Every row if there is room. Otherwise the first, which of a single problem are the lowest."""
-    table, count = formats.rounded(tables.summary(data).drop(columns="comparator")), data.sizes["row"]
+    table, count = formats.rounded(tables.summary(data).iloc[:, :-1].drop(columns="comparator")), data.sizes["row"]
     ends = [f"{name}_{end}" for name in rows.recorded(data) for end in ("se", "low", "high")]
     table, problems = table.drop(columns=ends, errors="ignore"), rows.problems(data)
     if count <= _MOST_ROWS and len(_text(table)) <= _TABLE_CHARACTERS:
         return [table]
 
-    alike = [key for key in ("horizon", "seeds", "failed") if table[key].nunique() == 1]
-    shared = ", ".join(f"{key} = {table[key].iloc[0]:,}" for key in alike)
+    alike = [key for key in ("horizon", "seeds", "failed", "tuning") if table[key].nunique() == 1]
+    shared = ", ".join(f"{key} = {table[key].iloc[0]:{',' * (key != 'tuning')}}" for key in alike)
     table = table.drop(columns=[*alike, "loss", "regret_se", "seconds"])
     if len(environment := [key for key in table if rows.sets_environment(key)]) > 2:
         table = table.drop(columns=environment)

@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ import pandas as pd
 import xarray as xr
 
 from jbandit.analysis import rows
+from jbandit.analysis.stats.intervals import IN_WORDS
 from jbandit.analysis.text import formats
 from jbandit.analysis.text.formats import Measured
 from jbandit.analysis.text.side_by_side import measured, side_by_side
+from jbandit.errors import InputError
 
 _GREEK = {
     letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
@@ -45,22 +47,28 @@ def escaped(text: str, *, maths: bool = False) -> str:
     return "".join(part if place % 2 else plain[place] for place, part in enumerate(parts))
 
 
-def of_result(data: xr.Dataset, statistic: str, *, ties: bool, maths: bool) -> str:
-    """A column for each problem, or for one problem a line for each row, with its bound."""
-    heading = rows.in_words(data, statistic)
+def of_result(data: xr.Dataset, statistic: str | Sequence[str], *, ties: bool, maths: bool) -> str:
+    """For each statistic a column for each problem, or for one problem a line for each row, with its bound."""
+    statistics, is_random = [statistic] if isinstance(statistic, str) else list(statistic), data.sizes["run"] > 1
+    if not statistics:
+        raise InputError("statistic is an empty list. Name at least one.")
     if len(rows.problems(data).keys) > 1:
-        heading += " ± standard error" * (data.sizes["run"] > 1)
-        return _tabular(side_by_side(data, statistic, ties=ties), maths=maths, heading=heading)
+        blocks = [
+            (rows.in_words(data, each) + " ± standard error" * is_random, side_by_side(data, each, ties=ties))
+            for each in statistics
+        ]
+        return _tabular(blocks, maths=maths)
     table = rows.keys(data)
     table = table.drop(columns=list(filter(rows.sets_problem, table)))
-    table[heading + " ± s.e." * (data.sizes["run"] > 1)] = measured(data, statistic, ties=ties)
-    bound = rows.at_horizon(data, "bound") if statistic == "regret" else np.nan
-    return _tabular(table.assign(bound=bound), maths=maths)
+    for each in statistics:
+        table[rows.in_words(data, each) + " ± s.e." * is_random] = measured(data, each, ties=ties)
+    table = table.assign(bound=rows.at_horizon(data, "bound") if "regret" in statistics else np.nan)
+    return _tabular([("", rows.with_columns(table, **rows.provenance(data, rows.each_row(data))))], maths=maths)
 
 
 def of_table(data: xr.Dataset, table: pd.DataFrame, *, maths: bool) -> str:
     """Any table. A column joins its standard error, and the best score, or the best regret of a problem, is bold."""
-    table = table.reset_index(drop=True)
+    level, table = table.attrs.get("confidence"), table.reset_index(drop=not table.index.name, allow_duplicates=True)
     problems = rows.problems(data).keys
     tells_problems_apart = len(rows.grouped(problems, [key for key in problems if key in table]).keys) == len(problems)
     ranked = ("score", "regret") if tells_problems_apart else ("score",)
@@ -72,22 +80,40 @@ def of_table(data: xr.Dataset, table: pd.DataFrame, *, maths: bool) -> str:
         errors = table.pop(f"{key}_se") if f"{key}_se" in table else np.full(len(table), np.nan)
         cell = functools.partial(Measured, style=formats.STYLES.get(key, ""))
         table[key] = [None if np.isnan(each.mean) else each for each in map(cell, table[key], errors, best)]
-    return _tabular(formats.rounded(table), maths=maths)
+    table = formats.rounded(table)
+    return _tabular(
+        [("", _for_a_paper(table, level) if {"score_low", "score_high"} <= set(table) else table)], maths=maths
+    )
 
 
-def _tabular(table: pd.DataFrame, *, maths: bool, heading: str = "") -> str:
-    shown = table.dropna(axis=1, how="all")
-    alignment = "".join("l" if formats.holds_text(column) else "r" for _, column in shown.items())
+def _for_a_paper(board: pd.DataFrame, level: float | None) -> pd.DataFrame:
+    """A leaderboard with its interval in one column, and headings in words."""
+    kind = IN_WORDS.get(board["interval"].iloc[0], "interval") if "interval" in board and len(board) else "interval"
+    ends = [low and f"{low} to {high}" for low, high in zip(board["score_low"], board["score_high"], strict=True)]
+    spare = ["score_high", "interval", "seconds", *board.filter(["problems"]).nunique().loc[lambda n: n == 1].index]
+    names = {"score_low": f"{100 * level:g}% {kind}" if level else kind.capitalize(), "rank": "Mean rank"}
+    names |= {key: key.capitalize() for key in ("learner", "score", "wins", "losses", "problems", "tuning", "told")}
+    return board.assign(score_low=ends).drop(columns=spare, errors="ignore").rename(columns=names)
+
+
+def _tabular(blocks: list[tuple[str, pd.DataFrame]], *, maths: bool) -> str:
+    """Tables of the same columns, one above the other, each under its heading if it has one."""
+    shown = [(heading, table.dropna(axis=1, how="all")) for heading, table in blocks]
+    width = max(table.shape[1] for _, table in shown)
+    alignment = "".join("l" if formats.holds_text(column) else "r" for _, column in shown[0][1].items())
 
     def line(values: Iterable[Any]) -> str:
         return " & ".join(_cell(value, maths=maths) for value in values) + r" \\"
 
-    head = [line(map(str, shown.columns))]
-    if heading:
-        width = shown.shape[1]
-        head[:0] = [rf" & \multicolumn{{{width - 1}}}{{c}}{{{escaped(heading)}}} \\", rf"\cmidrule(l){{2-{width}}}"]
-    body = [r"\toprule", *head, r"\midrule", *map(line, shown.astype(object).values), r"\bottomrule"]
-    return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", ""])
+    body: list[str] = []
+    for heading, table in shown:
+        body += [r"\midrule" if body else r"\toprule"]
+        if heading:
+            body += [rf" & \multicolumn{{{width - 1}}}{{c}}{{{escaped(heading)}}} \\", rf"\cmidrule(l){{2-{width}}}"]
+        body += [line(map(str, table.columns)), r"\midrule", *map(line, table.astype(object).values)]
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{alignment.ljust(width, 'r')}}}", *body, r"\bottomrule", r"\end{tabular}", ""]
+    )
 
 
 def _cell(value: Any, *, maths: bool) -> str:

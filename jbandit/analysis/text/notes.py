@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from jbandit.analysis import rows
+from jbandit.analysis.stats.intervals import kind_of
 from jbandit.analysis.stats.statistics import is_heavy_tailed
 from jbandit.engine.outcome import Failure
 
@@ -19,22 +20,31 @@ _CAUSES = {
     Failure.STATE_NAN: "a state held NaN (if it marks a missing value, use 0 or infinity for that)",
     Failure.OUT_OF_RANGE: "the environment gave a loss that is not from 0 to 1 (rescale them, or give it `noise`)",
 }
+_INTERVALS = {
+    "auto": "Intervals are auto: Student's, stretched upward for a rare bad run.",
+    "student": "Intervals are Student's, which miss when a rare run carries the mean.",
+    "gaffke": "Intervals are Gaffke's, from the least and greatest possible regret.",
+}
 _HEAVY_TAIL = "a few runs carry most of the variance, so the mean rests on them. Use more seeds"
 _MOST_NAMED_ROWS, _LONGEST_NAME = 4, 80
+
+
+def interval(data: xr.Dataset) -> str:
+    return _INTERVALS[kind_of(data)]
 
 
 def failures(data: xr.Dataset) -> list[str]:
     messages = []
     statuses, first_nans = data["final_status"].values, data["first_nan"].values
     failed = np.flatnonzero(statuses.any(axis=1))
-    names = rows.names(data) if len(failed) else []
+    names, runs = rows.names(data) if len(failed) else [], rows.run_counts(data)
     for row in failed:
         status = statuses[row]
         causes = "; ".join(_CAUSES[cause] for cause in Failure(int(np.bitwise_or.reduce(status))))
         first = first_nans[row] or f"in run {data['run'].values[np.flatnonzero(status)[0]]}"
         name, count = rows.clipped(names[row], 2 * _LONGEST_NAME), np.count_nonzero(status)
         messages.append(
-            f"{name}: {count} of {len(status)} runs failed, so it has no statistics: "
+            f"{name}: {count} of {runs[row]} runs failed, so it has no statistics: "
             f"{causes}. First seen {first.replace(', ', ': ', 1)}."
         )
     return messages

@@ -8,7 +8,7 @@ import xarray as xr
 
 from jbandit.analysis import rows
 from jbandit.analysis.stats import intervals
-from jbandit.analysis.stats.statistics import CONFIDENCE, risk_of, standard_error
+from jbandit.analysis.stats.statistics import CONFIDENCE, risk_of
 from jbandit.analysis.text.formats import Measured
 
 _MOST_PROBLEMS_ACROSS = 6
@@ -16,12 +16,13 @@ _MOST_PROBLEMS_ACROSS = 6
 
 def lowest_rows(data: xr.Dataset, statistic: str, groups: np.ndarray) -> np.ndarray:
     """The row with the least mean in each group. One that failed is chosen only if all did."""
-    order = np.argsort(rows.per_run(data, statistic).mean(axis=1), kind="stable")
+    order = np.argsort(rows.means(data, statistic), kind="stable")
     return order[np.unique(groups[order], return_index=True)[1]]
 
 
 def measured(data: xr.Dataset, statistic: str, *, ties: bool = False) -> np.ndarray:
     """A cell for each row. A problem's lowest is best, and with `ties` so is any that it does not clearly beat."""
+    data = data if ties else data.assign_attrs(interval="student")  # only ties need the result's own kind
     sample, problems = intervals.sample_of(data, statistic), rows.problems(data).codes
     mean, leaders = sample.values.mean(axis=1), lowest_rows(data, statistic, problems)[problems]
     rivals = np.bincount(problems)[problems] - 1
@@ -30,19 +31,32 @@ def measured(data: xr.Dataset, statistic: str, *, ties: bool = False) -> np.ndar
         behind = intervals.gaps(sample, np.arange(len(mean)), leaders, risk_of(CONFIDENCE) / np.maximum(rivals, 1)).low
     best = (behind <= sample.rounding + sample.rounding[leaders]) & (rivals > 0)
     failed = data["final_status"].any("run").values
-    return np.array(list(map(Measured, mean, standard_error(sample.values), best, failed)), object)
+    return np.array(list(map(Measured, mean, sample.error, best, failed)), object)
 
 
 def side_by_side(
-    data: xr.Dataset, statistic: str = "regret", *, ties: bool = False, order: Sequence[int] | None = None
+    data: xr.Dataset,
+    statistic: str = "regret",
+    *,
+    ties: bool = False,
+    order: Sequence[int] | None = None,
+    about: bool = True,
 ) -> pd.DataFrame:
-    """Learners down and problems across, or the other way if that is narrower. `order` picks some of the entrants."""
+    """Learners down and problems across, or the other way if that is narrower. `order` picks some of the entrants.
+
+    With `about`, it also says how each was tuned and what it was told.
+    """
     entrants, problems = rows.entrants(data), rows.problems(data)
     listed = entrants.keys if order is None else entrants.keys.loc[order]
     lines = listed.index.get_indexer(entrants.codes)
     cells = np.full((len(listed), len(problems.keys)), None, object)
     cells[lines[lines >= 0], problems.codes[lines >= 0]] = measured(data, statistic, ties=ties)[lines >= 0]
     table = pd.DataFrame(cells, pd.Index(rows.entrant_names(listed), name="learner"), rows.problem_names(problems.keys))
-    if table.shape[1] > max(_MOST_PROBLEMS_ACROSS, len(table)):
+    known = rows.provenance(data, entrants).loc[listed.index].set_axis(table.index).dropna(axis=1, how="all")
+    is_wide, table = (
+        table.shape[1] > max(_MOST_PROBLEMS_ACROSS, len(table)),
+        pd.concat([table, known], axis=1) if about else table,
+    )
+    if is_wide:
         table = table.T.rename_axis(index="problem", columns=None)
     return table.reset_index(allow_duplicates=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jbandit.comparators.policy import KnownPolicy
@@ -23,8 +24,10 @@ from jbandit.errors import InputError
 from jbandit.policies import Contexts, Listed, Policies
 from jbandit.protocol import Comparator, Round
 from jbandit.protocol.contextual import ContextualProblem
+from jbandit.protocol.problem import Hints
 
-_EXAMPLES = 256
+_EXAMPLES, _TAIL_EXAMPLES = 256, 8192
+_STRAY = 6  # deviations, which Gaussian noise passes twice in a billion draws
 
 
 class Sampler(ContextualEnvironment):
@@ -57,6 +60,7 @@ class Sampler(ContextualEnvironment):
     )
     shown: Contexts = derived(host=True)
     actions: int = derived(static=True)
+    strays: bool = derived(host=True)
     policy_class: Policies | None = derived(host=True)
 
     def prepare(self) -> dict[str, object]:
@@ -74,14 +78,18 @@ class Sampler(ContextualEnvironment):
             checks.checked("best", checks.integer(0, policy_class.size - 1), self.best)
         if self.best is None and not isinstance(policy_class, Listed | None):
             raise InputError("these policies are not listed, so give the `best` one to compare with.")
-        return {"shown": shown, "actions": actions, "policy_class": policy_class}
+        return {"shown": shown, "actions": actions, "policy_class": policy_class, "strays": self._strays()}
 
     def action_count(self) -> int:
         return self.actions
 
     def facts(self) -> dict[str, Any]:
         facts = {"contexts": self.shown, "policies": self.policy_class, "iid": True, "in_hindsight": self.best is None}
-        return facts | {"bounded": self.noise is None, "noise": self.noise or 0.0}
+        return facts | {
+            "bounded": self.noise is None,
+            "noise": self.noise or 0.0,
+            "hints": Hints(stray_noise=self.strays),
+        }
 
     def least_expected_loss(self, problem: ContextualProblem) -> float:
         return super().least_expected_loss(problem) if self.least_loss is None else self.least_loss
@@ -99,6 +107,16 @@ class Sampler(ContextualEnvironment):
 
     def is_out_of_range(self, scene: Scene) -> Array | None:
         return jnp.isnan(scene.means[0]) if self.noise is None else None
+
+    def _strays(self) -> bool:
+        """Whether unbounded losses show a heavy tail, about their means or, without those, about each action's."""
+        if self.noise is None:
+            return False
+        with compiling.precision("float64"):
+            keys = jax.random.split(jax.random.key(0), _TAIL_EXAMPLES)
+            means, losses = jax.device_get(compiling.jit_for(jax.vmap(lambda key: self._scene(key)[1]), self)(keys))
+        noise = losses - (losses.mean(axis=0) if np.array_equal(means, losses) else means)
+        return bool((np.abs(noise) > _STRAY * noise.std(axis=0) + 1e-9 * np.abs(losses)).any())
 
     def _scene(self, key: Array) -> tuple[Tree, Drawn]:
         drawn = self.sample(key)

@@ -14,6 +14,7 @@ from jbandit.core import checks
 from jbandit.core.module import Scalar, derived, param
 from jbandit.errors import InputError, NoBound
 from jbandit.protocol import Draws, Feedback, Learner, Problem, Round, Settings
+from jbandit.protocol.learner import TUNING_DOC, check_tuning
 from jbandit.solvers.linalg import Cholesky, dot, scaled_less_outer
 
 # The weights of the latest round in the two running means.
@@ -62,6 +63,7 @@ class BanditNewton(Learner[Gaussian, Sample]):
     """
 
     name = "bandit_newton"
+    main_parameters = ("eta", "gain", "lam")
     feedback = Feedback.VALUE
     eta: float | None = param(
         checks.positive,
@@ -81,9 +83,7 @@ class BanditNewton(Learner[Gaussian, Sample]):
     gain: float = param(
         checks.positive, "the scale of a step that adapts", default=None, unset="4/d^¼, unless the step is constant"
     )
-    tuning: str = param(
-        checks.choice("practical", "paper"), "whose defaults to take, jbandit's or the authors'", default="practical"
-    )
+    tuning: str = param(check_tuning, TUNING_DOC, default="practical")
     rise: float = derived()  # G·radius
     psi: Barrier | None = derived()  # whose ellipsoid gives the first Gaussian the domain's shape
     late: bool = derived(static=True)

@@ -36,6 +36,7 @@ class FKM(Learner[Array, Array]):
     """
 
     name = "fkm"
+    recovers = True
     plays_any_shape = True
     bounds_heavy_tails = True
     feedback = Feedback.VALUE

@@ -32,7 +32,7 @@ class ParameterFreeBGD(Learner[Experts, Sampled]):
 
     For a uniform unit vector u, it plays x + δu around the weighted mean x of Ader's copies, which work in the domain
     shrunk by 1 − δ/r. All of them descend on (d/δ)·f(x + δu)·u. With FKM's δ, dynamic regret is O(T^(3/4)·√(1 + P)) for
-    every P at once.
+    every P at once. The authors' library PyNOL has twice this rate, and a δ and steps with other constants.
 
     >>> env = jb.envs.JumpingTarget(path_length=3)
     >>> result = jb.simulate(ParameterFreeBGD(), env, horizon=1000, seeds=64, regret="dynamic")
@@ -48,7 +48,7 @@ class ParameterFreeBGD(Learner[Experts, Sampled]):
         unset="that of fkm for Lipschitz losses; with two points, that of two_point_fkm",
     )
     steps: np.ndarray = derived()
-    rate: float = derived()
+    rate: float = param(checks.positive, "the scale of the weights' rate", default=None, unset="that of ader")
 
     def init(self) -> Experts:
         return Experts.first(self.domain, len(self.steps))
@@ -73,7 +73,7 @@ class ParameterFreeBGD(Learner[Experts, Sampled]):
         require_inside(self.delta, problem.convex_domain())
         delta = self._best_delta() if self.delta is None else self.delta
         ader = self._ader(delta)
-        return {"delta": delta, "steps": ader.steps, "rate": ader.rate}
+        return {"delta": delta, "steps": ader.steps, "rate": ader.rate if self.rate is None else self.rate}
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:
         """Ader's on the smoothed losses, plus κδGT. Shrinking the comparator only shortens its path."""

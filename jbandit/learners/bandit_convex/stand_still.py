@@ -13,6 +13,7 @@ class StandStill(Learner[None, None]):
     """
 
     name = "stand_still"
+    recovers = bounds_heavy_tails = True
     plays_any_shape = True
     feedback = Feedback.VALUE
 

@@ -36,6 +36,7 @@ class TwoPointFKM(Learner[Array, Array]):
     """
 
     name = "two_point_fkm"
+    recovers = True
     plays_any_shape = True
     bounds_heavy_tails = True
     feedback = Feedback.TWO_VALUES

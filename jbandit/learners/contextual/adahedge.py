@@ -36,6 +36,7 @@ class AdaHedge(ActionLearner[Mixed, None]):
     """
 
     name = "adahedge"
+    recovers = True
     feedback = Feedback.ALL_LOSSES
     needs_bounded_losses = False
     bounds_reacting = True

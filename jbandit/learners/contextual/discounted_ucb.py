@@ -8,9 +8,10 @@ from jax import Array
 
 from jbandit.core import checks
 from jbandit.core.module import param
-from jbandit.errors import NoBound
+from jbandit.errors import InputError, NoBound
 from jbandit.learners.contextual.base import ActionLearner, Counts, expected_changes
 from jbandit.protocol import Problem, Round, Settings
+from jbandit.protocol.learner import TUNING_DOC, check_tuning
 
 
 class DiscountedUCB(ActionLearner[Counts, Array]):
@@ -26,6 +27,7 @@ class DiscountedUCB(ActionLearner[Counts, Array]):
     """
 
     name = "discounted_ucb"
+    main_parameters = ("memory", "xi")
     bounded_regrets = ("static", "dynamic")
     needs_bounded_losses = False
     discount: float = param(
@@ -34,7 +36,15 @@ class DiscountedUCB(ActionLearner[Counts, Array]):
         default=None,
         unset="1 − ¼√(Υ/T), with Υ = 1 unless the environment declares more",
     )
-    xi: float = param(checks.positive, "ξ, how much to explore", default=0.5)
+    xi: float = param(checks.positive, "ξ, how much to explore", default=None, unset='½, or 2 if tuning is "paper"')
+    memory: float = param(
+        checks.number("at least 1", lambda rounds: rounds >= 1),
+        "1/(1 − discount), in place of discount: about how many rounds it remembers",
+        default=None,
+        unset="that of the discount",
+        host=True,
+    )
+    tuning: str = param(check_tuning, TUNING_DOC, default="practical", kw_only=True, host=True)
 
     def init(self) -> Counts:
         return Counts.none(self.problem.actions)
@@ -49,9 +59,18 @@ class DiscountedUCB(ActionLearner[Counts, Array]):
     def update(self, counts: Counts, action: Array, loss: Array, round: Round) -> Counts:
         return Counts(self.discount * counts.plays, self.discount * counts.losses).after(action, loss)
 
+    def prepare(self) -> Settings:
+        if self.discount is not None and self.memory is not None:
+            raise InputError("memory sets discount. Give only one of them.")
+        return {}
+
     def settings(self, problem: Problem) -> Settings:
+        found: Settings = {"xi": 2.0 if self.tuning == "paper" else 0.5} if self.xi is None else {}
+        if self.discount is not None:
+            return found
         share = min(expected_changes(self.problem) / problem.horizon, 1)
-        return {"discount": 1 - math.sqrt(share) / 4} if self.discount is None else {}
+        forgotten = math.sqrt(share) / 4 if self.memory is None else 1 / self.memory
+        return found | {"discount": 1 - forgotten, "memory": 1 / forgotten}
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:
         raise NoBound("its theorem needs each arm's least gap over all phases, and its constants have not been checked")

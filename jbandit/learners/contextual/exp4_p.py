@@ -36,6 +36,7 @@ class Exp4P(ActionLearner[Array, Chosen]):
     """
 
     name = "exp4_p"
+    main_parameters = ("p_min",)
     p_min: float = param(
         checks.fraction,
         "the least probability of an action, at most 1/K",

@@ -28,12 +28,13 @@ class FALCON(RidgeLearner[Epoch]):
     p(a) = 1/(K + γ·√(Kn/q)·(ŷ_a − min ŷ)), and gives the remaining probability to the action with the least ŷ. Each fit
     counts as an oracle call. If the rounds are i.i.d. and the class holds the mean losses, regret is of order √(KTq),
     up to logarithms. The default γ is practical, since the theorem's, under 1/30, leaves play nearly uniform at any
-    horizon that can be run.
+    horizon that can be run. With tuning = "paper" it is 1/30.
 
     >>> result = jb.simulate(FALCON(), jb.envs.LinearPayoffs([0.3, -0.2], actions=4), horizon=1000, seeds=64)
     """
 
     name = "falcon"
+    main_parameters = ("gamma", "ridge")
     gamma: float = param(
         checks.positive, "γ, where more is greedier", default=None, unset="100 on labelled data, or else 30"
     )
@@ -59,7 +60,7 @@ class FALCON(RidgeLearner[Epoch]):
         return Draws(uniform=2)
 
     def settings(self, problem: Problem) -> Settings:
-        default = 100.0 if self.problem.labelled else 30.0
+        default = 1 / 30 if self.tuning == "paper" else 100.0 if self.problem.labelled else 30.0
         return super().settings(problem) | {"gamma": default if self.gamma is None else self.gamma}
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ class FTL(LeaderFollower):
     """
 
     name = "ftl"
+    recovers = True
     feedback = Feedback.ALL_LOSSES
     needs_bounded_losses = False
 

@@ -15,6 +15,7 @@ from jbandit.errors import NoBound
 from jbandit.learners.contextual.base import ActionLearner, Counts
 from jbandit.learners.contextual.kl_ucb import lower_confidence
 from jbandit.protocol import Problem, Round, Settings
+from jbandit.protocol.learner import TUNING_DOC, check_tuning
 from jbandit.solvers.change_detector import Hull, corners_for, tested
 
 
@@ -37,15 +38,23 @@ class GLRKLUCB(ActionLearner[Watch, Array]):
     changes that are large and far enough apart, dynamic regret is of order √(TΥ ln T), with Υ unknown. Every split is
     tested in every round, in time and memory of order K·ln T.
 
+    The default forces 1/(10√K) as many rounds as the authors' code, whose threshold also lacks the factor 3. With
+    tuning = "paper" both are theirs. Their code tests only every tenth loss, at every fifth or tenth split.
+
     >>> env = jb.envs.SwitchingArms([0.1, 0.5, 0.9])
     >>> result = jb.simulate(GLRKLUCB(), env, horizon=1000, seeds=64, regret="dynamic")
     """
 
     name = "glr_kl_ucb"
     bounded_regrets = ("static", "dynamic")
-    delta: float = param(checks.fraction, "the risk of a false alarm", default=None, unset="1/√T")
-    explore: float = param(checks.non_negative, "the scale of forced exploration; 1 is the paper's", default=0.1)
+    delta: float = param(
+        checks.fraction, "the risk of a false alarm", default=None, unset='1/√T, or 3/√T if tuning is "paper"'
+    )
+    explore: float = param(
+        checks.non_negative, "the scale of forced exploration", default=None, unset='0.1, or √K if tuning is "paper"'
+    )
     restart: str = param(checks.choice("arm", "all"), "whose losses an alarm forgets", default="arm")
+    tuning: str = param(check_tuning, TUNING_DOC, default="practical", kw_only=True, host=True)
     corners: int = derived(static=True)
 
     def init(self) -> Watch:
@@ -82,8 +91,12 @@ class GLRKLUCB(ActionLearner[Watch, Array]):
         return {"restarts": state.restarted}
 
     def settings(self, problem: Problem) -> Settings:
-        delta = 1 / math.sqrt(problem.horizon) if self.delta is None else self.delta
-        return {"delta": delta, "corners": corners_for(problem.capacity)}
+        risk, explore = (3, math.sqrt(self.problem.actions)) if self.tuning == "paper" else (1, 0.1)
+        return {
+            "delta": min(risk / math.sqrt(problem.horizon), 1.0) if self.delta is None else self.delta,
+            "explore": explore if self.explore is None else self.explore,
+            "corners": corners_for(problem.capacity),
+        }
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:
         raise NoBound("its theorem needs changes that are large and far apart, and a more cautious threshold")

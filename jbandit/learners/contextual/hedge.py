@@ -24,6 +24,7 @@ class Hedge(ActionLearner[Array, None]):
     """
 
     name = "hedge"
+    recovers = True
     feedback = Feedback.ALL_LOSSES
     bounds_reacting = True
     eta: float = param(checks.positive, "the learning rate", default=None, unset="√(8 ln N/T)")

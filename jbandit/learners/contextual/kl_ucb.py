@@ -27,6 +27,7 @@ class KLUCB(ActionLearner[Counts, Array]):
     """
 
     name = "kl_ucb"
+    recovers = True
     needs_bounded_losses = False
     c: float = param(checks.non_negative, "the weight of ln ln t", default=0.0)
 

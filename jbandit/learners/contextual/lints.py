@@ -1,5 +1,7 @@
 """Posterior sampling for linear models."""
 
+import math
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -10,6 +12,7 @@ from jbandit.core.module import param
 from jbandit.errors import NoBound
 from jbandit.learners.contextual.ridge import Ridge, RidgeLearner
 from jbandit.protocol import Draws, Problem, Round, Settings
+from jbandit.protocol.learner import TAIL_RISK
 
 
 class LinTS(RidgeLearner[Ridge]):
@@ -17,12 +20,13 @@ class LinTS(RidgeLearner[Ridge]):
 
     The Gaussian has the mean θ and the covariance v²H⁻¹, where θ and H are those of linucb. The default v is practical,
     and takes σ = ½ for losses from 0 to 1. For a model of q weights, the theorem's v = σ√(9q·ln(T/risk)) gives regret
-    of order q^(3/2)·√T, up to logarithms, with probability 1 − risk.
+    of order q^(3/2)·√T, up to logarithms, with probability 1 − risk. That is tuning = "paper", at a risk of 0.05.
 
     >>> result = jb.simulate(LinTS(), jb.envs.LinearPayoffs([0.3, -0.2], actions=4), horizon=1000, seeds=64)
     """
 
     name = "lints"
+    main_parameters = ("scale", "ridge")
     scale: float = param(
         checks.non_negative,
         "v, the spread of the drawn weights",
@@ -49,7 +53,9 @@ class LinTS(RidgeLearner[Ridge]):
         return Draws(normal=self.size if self.shares_model else self.problem.actions, uniform=1)
 
     def settings(self, problem: Problem) -> Settings:
-        return super().settings(problem) | {"scale": self.exploration(self.scale, on_labels=0.1, deviations=1)}
+        settings = super().settings(problem)
+        paper = self.problem.noise_scale() * math.sqrt(9 * self.size * math.log(problem.horizon / TAIL_RISK))
+        return settings | {"scale": self.exploration(self.scale, paper, on_labels=0.1, deviations=1)}
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:
         raise NoBound("its theorem has no explicit constant")

@@ -12,6 +12,7 @@ from jbandit.errors import InputError, NoBound
 from jbandit.learners.contextual.ridge import Ridge, RidgeLearner
 from jbandit.protocol import Problem, Round, Settings
 from jbandit.protocol.contextual import LinearMeans
+from jbandit.protocol.learner import TAIL_RISK
 
 
 def _radius(value: object) -> float | str:
@@ -27,11 +28,13 @@ class LinUCB(RidgeLearner[Ridge]):
     Where the mean losses are linear, radius = "theory" takes that of Abbasi-Yadkori, Pál and Szepesvári (2011, Theorem
     2). For a model of q weights whose true values are θ*, it is b = σ√(2 ln T + Γ) + √ridge·‖θ*‖, with
     Γ = q·ln(1 + T·max‖x‖²/(ridge·q)). At that radius or more, regret is at most about 2b√(2TΓ).
+    With tuning = "paper" the radius is that one where it applies, and otherwise Li et al.'s 1 + √(ln(2/0.05)/2).
 
     >>> result = jb.simulate(LinUCB(), jb.envs.LinearPayoffs([0.3, -0.2], actions=4), horizon=1000, seeds=64)
     """
 
     name = "linucb"
+    main_parameters = ("radius", "ridge")
     bounded_regrets = ("static", "dynamic")
     radius: Converted[float] = param(
         _radius,
@@ -53,8 +56,9 @@ class LinUCB(RidgeLearner[Ridge]):
 
     def settings(self, problem: Problem) -> Settings:
         settings, linear = super().settings(problem), self.problem.linear
-        if not isinstance(self.radius, str):
-            return settings | {"radius": self.exploration(self.radius, on_labels=0.3, deviations=2)}
+        if not isinstance(self.radius, str) and not (self.radius is None and self.tuning == "paper" and linear):
+            paper = 1 + math.sqrt(math.log(2 / TAIL_RISK) / 2)
+            return settings | {"radius": self.exploration(self.radius, paper, on_labels=0.3, deviations=2)}
         if linear is None:
             raise InputError('radius = "theory" needs mean losses known to be linear. Give a number instead.')
         if settings["baseline"] is None:  # the theorem needs one that is fixed

@@ -13,7 +13,7 @@ from jbandit.core.module import param
 from jbandit.errors import InputError
 from jbandit.learners.contextual.base import ActionLearner
 from jbandit.protocol import Problem, Round, Settings
-from jbandit.protocol.learner import State
+from jbandit.protocol.learner import TUNING_DOC, State, check_tuning
 from jbandit.solvers.linalg import dot, with_row
 
 
@@ -52,7 +52,7 @@ class RidgeLearner(ActionLearner[State, Array]):
         checks.positive,
         "the penalty on the weights",
         default=None,
-        unset="√(1 + the mean of ‖features‖²)",
+        unset='√(1 + the mean of ‖features‖²), or 1 if tuning is "paper"',
         kw_only=True,
     )
     baseline: float = param(
@@ -69,6 +69,7 @@ class RidgeLearner(ActionLearner[State, Array]):
         unset="false",
         kw_only=True,
     )
+    tuning: str = param(check_tuning, TUNING_DOC, default="practical", kw_only=True, host=True)
 
     @property
     def shares_model(self) -> bool:
@@ -132,16 +133,17 @@ class RidgeLearner(ActionLearner[State, Array]):
             raise InputError("it needs features, as a vector or a row for each action. On arms use ucb1 or thompson.")
         squared_length = np.mean(np.sum(contexts.examples**2, axis=-1)) if contexts.shape else 1
         baseline = 1 - 1 / own.actions if own.labelled else 0.5 if own.bounded else None
+        ridge = 1.0 if self.tuning == "paper" else math.sqrt(1 + squared_length)
         return {
-            "ridge": math.sqrt(1 + squared_length) if self.ridge is None else self.ridge,
+            "ridge": ridge if self.ridge is None else self.ridge,
             "baseline": baseline if self.baseline is None else self.baseline,
         }
 
-    def exploration(self, given: float | None, on_labels: float, deviations: float) -> float:
-        """How much to explore: as `given`, else `on_labels`, or so many `deviations` of the noise if that is more.
+    def exploration(self, given: float | None, paper: float, on_labels: float, deviations: float) -> float:
+        """How much to explore: as `given`, as in the `paper`, or the more of `on_labels` and `deviations` of noise.
 
         Labels are close to a function of the features, so they need far less exploration than noisy losses.
         """
-        if given is not None:
-            return given
+        if given is not None or self.tuning == "paper":
+            return paper if given is None else given
         return on_labels if self.problem.labelled else max(on_labels, deviations * self.problem.noise_scale())

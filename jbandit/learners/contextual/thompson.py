@@ -22,6 +22,7 @@ class Thompson(ActionLearner[Counts, Array]):
     """
 
     name = "thompson"
+    recovers = True
     needs_bounded_losses = False
 
     def init(self) -> Counts:

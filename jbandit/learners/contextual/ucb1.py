@@ -21,6 +21,7 @@ class UCB1(ActionLearner[Counts, Array]):
     """
 
     name = "ucb1"
+    recovers = True
     needs_bounded_losses = False
 
     def init(self) -> Counts:

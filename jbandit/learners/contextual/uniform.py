@@ -14,6 +14,7 @@ class Uniform(ActionLearner[None, None]):
     """
 
     name = "uniform"
+    recovers = bounds_heavy_tails = True
     needs_bounded_losses = False
 
     def init(self) -> None:

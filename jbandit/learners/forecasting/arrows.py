@@ -13,6 +13,7 @@ from jbandit.core.module import derived, param
 from jbandit.errors import InputError, NoBound
 from jbandit.learners.forecasting.forecaster import Forecaster
 from jbandit.protocol import Problem, Round, Settings
+from jbandit.protocol.learner import TAIL_RISK, TUNING_DOC, check_tuning
 
 
 class Bin(NamedTuple):
@@ -36,10 +37,13 @@ class ARROWS(Forecaster[Bin]):
     beta is far better in practice than the theorem's. It is shown the noisy target, or reads it off the noisy gradient
     g of a loss (α/2)·(x − target)², as x − g/α.
 
+    It takes the whole bin's mean off every observation. The authors' code takes off the mean at each one's arrival.
+
     >>> result = jb.simulate(ARROWS(), jb.envs.Signal(noise=1.0), horizon=1000, seeds=64, regret="dynamic")
     """
 
     name = "arrows"
+    main_parameters = ("beta",)
     sigma: float = param(
         checks.non_negative,
         "σ, the noise level",
@@ -51,8 +55,9 @@ class ARROWS(Forecaster[Bin]):
         checks.fraction,
         "the theorem's chance of failure, which sets beta = 24 + 8·ln(8/risk)/ln T",
         default=None,
-        unset="none",
+        unset='none, or 0.05 if tuning is "paper"',
     )
+    tuning: str = param(check_tuning, TUNING_DOC, default="practical", kw_only=True, host=True)
     log_horizon: float = derived()
     levels: int = derived(static=True)
     estimated: bool = derived(host=True)
@@ -102,7 +107,8 @@ class ARROWS(Forecaster[Bin]):
     def settings(self, problem: Problem) -> Settings:
         log_horizon = math.log(max(problem.horizon, 2))
         sigma = self.noise_level() if self.sigma is None else self.sigma
-        default = 2.0 if self.risk is None else 24 + 8 * math.log(8 / self.risk) / log_horizon
+        risk = TAIL_RISK if self.risk is None and self.tuning == "paper" else self.risk
+        default = 2.0 if risk is None else 24 + 8 * math.log(8 / risk) / log_horizon
         beta = default if self.beta is None else self.beta
         return super().settings(problem) | {
             "sigma": sigma,

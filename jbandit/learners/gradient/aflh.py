@@ -35,7 +35,7 @@ class AFLH(GradientLearner[History]):
 
     At the default ρ, regret on every interval is O(GD·√T·ln^1.5 T). `jb.interval_regret` measures the worst interval,
     and `interval_bound` bounds any. The paper's copies live longer, and it gets a regret of order ln²T on exp-concave
-    losses, whose values it sees.
+    losses, whose values it sees. PyNOL has ρ = 1/√T, and copies with scale = initial = 1.
 
     >>> result = jb.simulate(AFLH(), jb.envs.JumpingTarget(path_length=3, noise=0.5), horizon=1000, seeds=64)
     """

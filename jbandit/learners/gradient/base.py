@@ -10,7 +10,7 @@ class GradientLearner(Learner[State, Any]):
     """It has no randomness of its own, so its theorem also holds against an adversary that reacts."""
 
     feedback = Feedback.GRADIENT
-    bounds_reacting = True
+    bounds_reacting = recovers = True
 
     def draws(self) -> Draws:
         return Draws()

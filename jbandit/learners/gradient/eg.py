@@ -12,6 +12,7 @@ from jbandit.core.module import param
 from jbandit.errors import InputError
 from jbandit.learners.gradient.base import GradientLearner
 from jbandit.protocol import Problem, Round, Settings
+from jbandit.protocol.learner import TUNING_DOC, check_tuning
 
 
 class EG(GradientLearner[Array]):
@@ -19,12 +20,14 @@ class EG(GradientLearner[Array]):
 
     It runs on a simplex of n weights, and keeps their logarithms. Regret is at most ln n/η + η(G²/4 + σ²/2)T, where G
     does not count the noise. The default step minimises that, except on portfolios, where it is the customary 0.05.
+    With tuning = "paper" it minimises the bound there too.
 
     >>> result = jb.simulate(EG(), jb.envs.Linear([0.1, 0.5, 0.9], jb.domains.Simplex(3)), horizon=1000, seeds=1)
     """
 
     name = "eg"
     eta: float = param(checks.positive, "the step", default=None, unset="√(ln n/((G²/4 + σ²/2)T)); on portfolios, 0.05")
+    tuning: str = param(check_tuning, TUNING_DOC, default="practical", kw_only=True, host=True)
 
     def init(self) -> Array:
         return jnp.zeros(self.domain.shape)
@@ -43,7 +46,10 @@ class EG(GradientLearner[Array]):
     def settings(self, problem: Problem) -> Settings:
         if self.eta is not None:
             return {}
-        return {"eta": 0.05 if problem.hints.portfolio else entropic_step(problem)}
+        return {"eta": 0.05 if self.defaults_from(problem) == "practical" else entropic_step(problem)}
+
+    def defaults_from(self, problem: Problem) -> str:
+        return self.tuning if problem.hints.portfolio else "paper"
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:
         return entropic_bound(self.problem, self.eta, rounds)

@@ -51,5 +51,8 @@ class ONSPortfolio(GradientLearner[PortfolioState]):
         if not problem.hints.portfolio:
             raise InputError("it runs on the portfolio environment only. Use ons elsewhere.")
 
+    def defaults_from(self, problem: Problem) -> str:
+        return "practical"
+
     def bound(self, rounds: np.ndarray) -> np.ndarray:
         raise NoBound("its customary parameters are outside the theorem, which `ons` follows")

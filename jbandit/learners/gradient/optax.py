@@ -45,6 +45,7 @@ class Optax(GradientLearner[OptaxState]):
     """
 
     name = "optax"
+    recovers = False  # an optimizer's steps may come to an end
     plays_any_shape = True
     optimizer: Any = param(_optimizer, 'a name such as "adam", a factory, or an optimiser', static=True)
     eta: Step | None = param(

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jbandit.core import checks
 from jbandit.core.module import derived, param
 from jbandit.errors import InputError
 from jbandit.learners.gradient.base import GradientLearner
@@ -45,7 +46,7 @@ class OptimisticOGD(GradientLearner[Hinted]):
     eta: Step | None = param(
         step_size, "the step: a number or a schedule", default=None, unset="c/√(4G² + Σ‖g − m‖²), which adapts"
     )
-    scale: float = derived()
+    scale: float = param(checks.positive, "c, the scale of the step that adapts", default=None, unset="√(D² + 2DP)")
     initial: float = derived()
 
     def init(self) -> Hinted:
@@ -64,13 +65,18 @@ class OptimisticOGD(GradientLearner[Hinted]):
     def step(self, surprise: Array, t: Array) -> Array | float:
         return self.scale * lax.rsqrt(self.initial + surprise) if self.eta is None else step_at(self.eta, t)
 
+    def prepare(self) -> Settings:
+        if self.eta is not None and self.scale is not None:
+            raise InputError("scale sets a step that adapts, and eta another. Give only one of them.")
+        return {}
+
     def settings(self, problem: Problem) -> Settings:
         if self.eta is not None:
             return {}
         if not self.domain.bounded:
             raise InputError("its default step needs a bounded domain. Set eta, or give the environment a `domain`.")
         D = self.domain.diameter
-        scale = (D**2 + 2 * D * known_path_length(problem)) ** 0.5
+        scale = (D**2 + 2 * D * known_path_length(problem)) ** 0.5 if self.scale is None else self.scale
         return {"scale": scale, "initial": 4 * problem.observed_gradient() ** 2}
 
     def bound(self, rounds: np.ndarray) -> np.ndarray:

@@ -45,6 +45,7 @@ class Scream(GradientLearner[Movers]):
     """
 
     name = "scream"
+    main_parameters = ("steps", "rate")
     bounded_regrets = REGRETS
     bounds_switching = True
     price: float = param(

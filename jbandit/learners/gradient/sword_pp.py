@@ -31,6 +31,7 @@ class SwordPP(GradientLearner[Swords]):
     With m the last gradient, copy i stands at x_i = Π(y_i − η_i·m), and then y_i ← Π(y_i − η_i·g). Its loss is
     g·x_i + 2L‖x_i − its last x_i‖². The play is Σ w_i·x_i, for w_i ∝ exp(−ρ·(its total loss + this round's, with m for
     g)). The rate is ρ = min(rate, √(ln n/B)), where B sums the squared range of (g − m)·x_i over the n copies.
+    The authors' library PyNOL has min(rate, 1/√(1 + Σ max((g − m)·x_i)²)), which depends on the losses' units.
 
     On L-smooth losses whose gradients vary by V_g = Σ sup‖∇f_t − ∇f_{t−1}‖², dynamic regret is
     O(√((1 + P + V_g)(1 + P))), with neither known. The bound that is shown takes V_g at its largest, so it is of order
@@ -41,6 +42,7 @@ class SwordPP(GradientLearner[Swords]):
     """
 
     name = "sword_pp"
+    main_parameters = ("steps", "rate")
     bounded_regrets = REGRETS
     steps: Converted[np.ndarray] = param(
         check_steps, "the copies' steps", default=None, unset="doubling from D/(G√T) to 1/(8L)"

@@ -59,6 +59,7 @@ class Delayed(Wrapper):
     """
 
     name = "delayed"
+    main_parameters = ()  # a delay belongs to the problem
     bounds_heavy_tails = bounds_switching = True
     delay: Any = param(_delay, "the rounds before feedback arrives, or their law", default=0, host=True)
     batch: int = param(checks.count, "the rounds whose feedback arrives together", default=1, static=True)
