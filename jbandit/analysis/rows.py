@@ -175,16 +175,14 @@ def entrants(data: xr.Dataset) -> Groups:
 
 
 def provenance(data: xr.Dataset, groups: Groups) -> pd.DataFrame:
-    """For each group of rows: how it was tuned, and what it was told if the groups differ in that."""
-
-    def joined(name: str) -> list[str | None]:
-        found: list[dict[str, None]] = [{} for _ in range(len(groups.keys))]
+    """For each group of rows: how it was tuned, and what it was told that not all groups were."""
+    tunings, told = ([dict[str, None]() for _ in range(len(groups.keys))] for _ in range(2))
+    for found, name in (tunings, "tuned_by"), (told, "told_of"):
         for code, text in zip(groups.codes, data[name].values, strict=True):
             found[code].update(dict.fromkeys(filter(None, text.split("; "))))
-        return ["; ".join(each) or None for each in found]
-
-    told = joined("told_of")
-    return pd.DataFrame({"tuning": joined("tuned_by")} | ({"told": told} if len(set(told)) > 1 else {}))
+    common = set.intersection(*map(set, told))
+    own = ["; ".join(part for part in each if part not in common) or None for each in told]
+    return pd.DataFrame({"tuning": ["; ".join(each) or None for each in tunings]} | ({"told": own} if any(own) else {}))
 
 
 def each_row(data: xr.Dataset) -> Groups:

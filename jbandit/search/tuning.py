@@ -8,9 +8,10 @@ import math
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from jbandit.core.describe import as_text, describe
+from jbandit.core.describe import as_text, describe, flattened
 from jbandit.errors import InputError
 from jbandit.protocol import Learner
+from jbandit.protocol.relative import Times
 
 if TYPE_CHECKING:  # results need xarray and pandas, which are slow to import
     import pandas as pd
@@ -45,7 +46,11 @@ class Choice:
     def __repr__(self) -> str:
         verdict = "a gain over" if self.improved else "it is worse than" if self.worse else "no clear gain over"
         outside = f" {'; '.join(self.edges)}, so a better point may lie beyond." if self.edges else ""
-        chosen, (low, high) = as_text({"name": self.learner.title()} | describe(self.values)), self.gain_interval
+        parts = flattened(describe(self.learner))
+        values = {
+            key: f"×{each:.3g}" if parts.get(f"{key}.name") == Times.name else each for key, each in self.values.items()
+        }
+        chosen, (low, high) = as_text({"name": self.learner.title()} | describe(values)), self.gain_interval
         gain = f"{self.gain:.4g} (95%: {low:.4g} to {high:.4g})"
         compared = "" if math.isnan(self.gain) else f" On fresh runs, {verdict} the baseline: {gain}."
         return f"Chose {chosen}.{compared}{outside}"

@@ -20,7 +20,7 @@ from jbandit.protocol import Environment, Feedback, Learner, Problem
 from jbandit.schedule.plan import Plan
 from jbandit.schedule.progress import progress_bar
 from jbandit.study.checkpoints import choose_checkpoints
-from jbandit.study.naming import coordinates_of, default_label, env_points, label_pairs, named_envs, within
+from jbandit.study.naming import coordinates_of, env_points, label_pairs, labelled, named_envs, within
 from jbandit.study.options import Options, completed
 from jbandit.study.precision import float32_is_safe, require_float64_suffices, survey_dtype
 from jbandit.study.staging import staged
@@ -40,8 +40,6 @@ def plan(learners: Learners, env: Environments, **options: Unpack[Options]) -> P
     count = sum(count_points(learner) for _, learner in pairs) * sum(count_points(e) for _, e in envs) * len(horizons)
     require_few_rows(count)
 
-    unlabelled = [learner for label, learner in pairs if label is None]
-    labelled = [(label or default_label(learner, unlabelled), learner) for label, learner in pairs]
     arenas = []
     for swept, given, wanted in _capped(env_points(envs), horizons):
         with within(swept):
@@ -50,7 +48,7 @@ def plan(learners: Learners, env: Environments, **options: Unpack[Options]) -> P
         arenas.append((swept, arena, problem))
     rows = []
     with progress_bar(count, False if own["progress"] is False else None, "Tuning") as advance:
-        for label, learner in labelled:
+        for label, learner in labelled(pairs):
             with no_host_randomness(learner):
                 for swept, point in expand(learner):
                     for env_swept, arena, problem in arenas:

@@ -50,7 +50,13 @@ def within(coordinates: dict[str, Any]) -> contextlib.AbstractContextManager[Non
     return concerning(f"On {coordinates['environment']}") if "environment" in coordinates else contextlib.nullcontext()
 
 
-def default_label(learner: Learner, others: list[Learner]) -> str:
+def labelled(learners: Any) -> list[tuple[str, Learner]]:
+    pairs = label_pairs(learners)
+    unlabelled = [learner for label, learner in pairs if label is None]
+    return [(label or _default_label(learner, unlabelled), learner) for label, learner in pairs]
+
+
+def _default_label(learner: Learner, others: list[Learner]) -> str:
     """The learner's name, and its distinctive settings if no swept column tells it from a namesake."""
     namesakes = [other for other in others if other is not learner and other.title() == learner.title()]
     if not namesakes:

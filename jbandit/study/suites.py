@@ -13,7 +13,7 @@ from jbandit.errors import InputError, unknown
 from jbandit.protocol import Environment, Learner
 from jbandit.protocol.relative import Times, is_multipliable
 from jbandit.study.expand import Learners, plan
-from jbandit.study.naming import default_label, label_pairs
+from jbandit.study.naming import label_pairs, labelled
 
 _TRIES, _REACH = 48, 32.0  # the settings that each learner tries, and by what factor they may differ from its own
 
@@ -127,19 +127,22 @@ def study_of_suite(name: str, learners: Learners = (), rivals: Sequence[str] | N
 
 def as_search(study: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `simulate` as those of `tune`, with a search of the same size for every learner."""
-    pairs, learners = label_pairs(study["learners"]), []
-    unlabelled = [learner for label, learner in pairs if label is None]
-    setting = {key: study[key] for key in ("env", "horizon", "regret") if key in study}
-    plain = {str(place): learner for place, (_, learner) in enumerate(pairs) if not has_grid(learner)}
-    played = plan(plain, **setting, seeds=2).rows if plain else []
-    for place, (label, learner) in enumerate(pairs):
-        tuned = [row.learner for row in played if row.label == str(place)]
-        learners.append((label or default_label(learner, unlabelled), _ranged(learner, tuned) if tuned else learner))
+    pairs, setting = (
+        labelled(study["learners"]),
+        {key: study[key] for key in study.keys() & {"env", "horizon", "regret"}},
+    )
+    plain = [(label, learner) for label, learner in pairs if not has_grid(learner)]
+    rows = plan(plain, **setting, seeds=2).rows if plain else []
+    learners = [
+        (label, _ranged(learner, [row.learner for row in rows if row.given is learner])) for label, learner in pairs
+    ]
     return {"shared": True, "tries": _TRIES, "baseline": False} | study | {"learners": learners}
 
 
 def _ranged(learner: Learner, tuned: list[Learner]) -> Learner:
-    """With a range of multiples for each main parameter that is above 0 on every problem."""
+    """With a range of multiples for each main parameter that is above 0 on every problem, unless it has a grid."""
+    if has_grid(learner):
+        return learner
     fields, ranges = learner.parameters(), dict[str, Any]()
     for key in set(learner.main_parameters or ()) - fields.keys():
         raise InputError(f"{learner.title()}'s main_parameters: {unknown('parameter', key, fields)}")

@@ -35,6 +35,7 @@ class Claim:
         values: Where to measure, if the exponent is not of T.
         horizon: The one horizon, if the exponent is not of T.
         quick_horizons: How many of the first horizons a quick check keeps, where they are costly.
+        late: The claim is of the regret a round in the last half of the horizon, and only a given `bound` applies.
     """
 
     name: str
@@ -55,6 +56,7 @@ class Claim:
     values: Sequence[float] = ()
     horizon: int | None = None
     quick_horizons: int | None = None
+    late: bool = False
 
     def __post_init__(self) -> None:
         checks.checked("A claim's name", checks.text, self.name)

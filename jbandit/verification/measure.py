@@ -33,7 +33,8 @@ def measure(claim: Claim, seed: int) -> Measurement:
     def planned(learner: Any, size: Any) -> Plan:
         learner, env = (each(size) if callable(each) else each for each in (learner, claim.env))
         horizon = claim.horizon or size
-        return plan(learner, env, horizon=horizon, seeds=claim.seeds, seed=seed, regret=claim.regret, checkpoints=1)
+        kept: Any = {"checkpoints": [max(horizon // 2, 1)], "curves": claim.seeds} if claim.late else {"checkpoints": 1}
+        return plan(learner, env, horizon=horizon, seeds=claim.seeds, seed=seed, regret=claim.regret, **kept)
 
     plans = [planned(claim.learner, size) for size in claim.sizes]
     studied = [each.rows[0] for each in plans]
@@ -49,15 +50,18 @@ def measure(claim: Claim, seed: int) -> Measurement:
     data, count = result.data, len(claim.sizes)
     regret = rows.per_run(data, "regret")
     theories = theory_of(studied[:count])  # as they are claimed: the result withdraws a bound that regret breaks
-    stated = [theory.bound[-1] for theory in theories] if claim.bound is None else list(map(claim.bound, claim.sizes))
+    bounds = np.array([(theory.bound[-1], theory.tail_bound, theory.lower_bound) for theory in theories], float).T
+    if claim.late:
+        rounds = data["horizon"].values - data["round"].values[:, 0]
+        regret, bounds = (regret - data["regret_curves"].values[..., 0]) / rounds[:, None], bounds * np.nan
     return Measurement(
         over=claim.over,
         sizes=np.array(claim.sizes, float),
         regret=regret[:count],
         realised=rows.per_run(data, "realised_regret")[:count] if "final_realised_regret" in data else None,
-        bound=np.array(stated, float),
-        tail_bound=np.array([theory.tail_bound for theory in theories]),
-        lower_bound=data["lower_bound"].values[:count],
+        bound=bounds[0] if claim.bound is None else np.array(list(map(claim.bound, claim.sizes)), float),
+        tail_bound=bounds[1],
+        lower_bound=bounds[2],
         rivals=dict(zip(rivals, regret[count:], strict=True)),
         failures=result.failures(),
     )

@@ -42,6 +42,9 @@ def made_up(result):
             "final_loss": (("row", "run"), finals),
             "final_status": (("row", "run"), np.isnan(finals).astype(np.int8)),
             "final_settled": (("row", "run"), np.zeros(finals.shape)),
+            "regret_se": (("row", "checkpoint"), np.zeros((len(finals), 1))),
+            "least_regret": ("row", np.full(len(finals), np.nan)),
+            "most_regret": ("row", np.full(len(finals), np.nan)),
             "regret_mean": (("row", "checkpoint"), finals.mean(axis=1, keepdims=True)),
         }
         names = np.array(labels or [f"learner {index}" for index in range(learners)], object)

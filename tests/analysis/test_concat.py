@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 
 import jbandit as jb
+from jbandit.analysis.stats import intervals
 
 DISC = jb.domains.Ball(2)
 
@@ -51,14 +52,39 @@ def test_rows_of_another_seed_are_not_paired_and_a_note_says_so():
     assert "seeds 0, 1" in joined.notes()[-1]
 
 
+def test_unequal_runs_are_all_kept_and_paired_where_they_are_shared(tmp_path):
+    long, short = play(), play("b", seeds=16)
+    later = jb.Result(play("c", seed=1).data.assign_coords(run=np.arange(64, 128)))
+    jb.concat([long, short, later]).save(tmp_path / "result.nc")
+    joined = jb.load(tmp_path)
+    for table in jb.Result.summary, jb.Result.quantiles:
+        pd.testing.assert_frame_equal(table(joined), pd.concat(map(table, (long, short, later)), ignore_index=True))
+    means, errors = joined.summary()[["regret", "regret_se"]].to_numpy().T
+    gaps = joined.differences("a")
+    np.testing.assert_allclose(gaps.difference, means[1:] - means[0], rtol=1e-4)
+    # "b" repeats the first 16 runs of "a", so the gap has the variance σ²(1/16 − 1/64). "c" shares none.
+    assert gaps.difference_se[0] == pytest.approx(8 * errors[0] * (1 / 16 - 1 / 64) ** 0.5, rel=0.25)
+    assert gaps.difference_se[1] == pytest.approx(np.hypot(errors[0], errors[2]))
+    joined.report(tmp_path / "report.html")
+    assert "16 to 64 runs" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_differences_of_unequal_runs_cover():
+    rng, studies = np.random.default_rng(0), 2000
+    luck = rng.normal(size=(studies, 64))
+    values = np.vstack([luck + rng.normal(size=luck.shape) / 2, np.where(np.arange(64) < 16, luck, np.nan)])
+    gaps = intervals.gaps(
+        intervals.Sample.of(values, "student"), np.arange(studies), studies + np.arange(studies), 0.05
+    )
+    assert 0.935 <= np.mean((gaps.low <= 0) & (gaps.high >= 0)) <= 0.975
+
+
 def test_results_that_cannot_be_joined_are_refused(problems):
     one, named = play(), play(env={"mine": problems["far"]})
     for parts, message in [
         ([], "one or more results"),
         (one, "one or more results"),
         ([one, one], "Results 1 and 2 both have the row a"),
-        ([one, jb.Result(play("b").data.isel(run=slice(8)))], "Result 2 has 8 runs, and result 1 has 64"),
-        ([one, jb.Result(play("b").data.assign_coords(run=np.arange(64, 128)))], "start at 64"),
         ([named, play("b", {"mine": problems["near"]})], r"'mine' has (target|scale) = .* in result 1"),
         ([one, play("b", regret="dynamic")], "regret = static in result 1, and dynamic in result 2"),
     ]:

@@ -9,6 +9,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import jbandit as jb
+from jbandit.analysis.plots import figures
 
 
 @pytest.fixture(autouse=True)
@@ -173,3 +174,53 @@ def test_a_path_needs_its_records_and_two_dimensions(pair):
         pair.plot_path()
     with pytest.raises(jb.InputError, match="needs a domain of two dimensions"):
         jb.simulate(jb.learners.UCB1(), jb.envs.Arms([0, 1]), horizon=2, seeds=1, record=["ellipsoid"])
+
+
+def test_a_control_does_not_flatten_the_other_curves(problems):
+    result = jb.simulate([jb.learners.OGD(), jb.learners.StandStill()], problems, horizon=200, seeds=1)
+    ogd, still = result.sel(environment="far").summary().regret
+    ax = result.plot().axes[1]
+    assert ogd < ax.get_ylim()[1] < 1.5 * ogd
+    assert [text.get_text() for text in ax.texts] == [f"off scale: {still:.0f}"]
+    assert result.plot(scale="linear").axes[1].get_ylim()[1] > still
+
+
+def test_a_scan_of_two_ranges_is_points_and_a_grid_is_the_lowest_line(problems):
+    def drawn(learners):
+        figure = jb.simulate(learners, problems["far"], horizon=200, seeds=64).plot_parameter(x="eta")
+        return figure.axes[0].lines[0], figure.legends[0].get_texts()[0].get_text()
+
+    values = np.random.default_rng(0).uniform(0.01, 0.3, (2, 14))
+    line, label = drawn([jb.learners.FKM(jb.grid(eta), jb.grid(delta)) for eta, delta in values.T])
+    assert (line.get_linestyle(), len(line.get_xdata()), label) == ("None", 14, "fkm (each at its own delta)")
+    line, label = drawn(jb.learners.FKM(jb.grid(0.003, 0.02, 0.15), jb.grid(*values[1])))
+    assert (line.get_linestyle(), len(line.get_xdata()), label) == ("-", 3, "fkm (lowest over delta)")
+    assert [tick.get_text() for tick in line.axes.get_xticklabels()] == ["0.003", "0.02", "0.15"]
+
+
+def test_arrays_get_short_labels_that_stay_distinct():
+    arrays = [f"steps = {[0.125, middle, 0.5, 0.75, 1.5, 2.5]}" for middle in (0.2, 0.3)]
+    assert figures.shortened([*arrays, "x = [1, 2]"], 70) == [
+        "steps = [0.125, …, 2.5] #1",
+        "steps = [0.125, …, 2.5] #2",
+        "x = [1, 2]",
+    ]
+
+
+@pytest.mark.parametrize("size", [None, (3.25, 2.4)])
+def test_many_long_labels_leave_room_for_the_plot(made_up, size):
+    labels = [f"a learner with a very long and wordy name, which is number {place}" for place in range(30)]
+    figure = made_up(np.ones((30, 1, 2)), labels).plot(size=size, scale="linear", bounds=False, title="")
+    figure.draw_without_rendering()
+    plot, legend = figure.axes[0].get_window_extent(), figure.legends[0].get_window_extent()
+    assert plot.height / figure.dpi > (0.8 if size else 2.5)
+    assert legend.y1 < plot.y0
+    assert 0 <= legend.x0 < legend.x1 <= figure.bbox.width
+
+
+def test_a_figure_that_a_notebook_shows_as_a_value_is_not_shown_again(pair, monkeypatch):
+    figure = pair.plot()
+    assert pyplot.get_fignums()
+    monkeypatch.setattr(matplotlib, "get_backend", lambda: "module://matplotlib_inline.backend_inline")
+    figure._repr_mimebundle_()
+    assert not pyplot.get_fignums()

@@ -12,10 +12,10 @@ def test_each_problems_lowest_is_bold_and_digits_follow_the_error(made_up):
     spread = np.array([-1, 1])  # so that the standard error is the factor beside it
     regrets = [[1.234 + 0.056 * spread, 98765 + 432 * spread], [2 + 0 * spread, -5.04 + 1.26 * spread]]
     assert made_up(regrets, ["a_b & 5% #1", "b"]).to_latex().splitlines()[4:8] == [
-        r"learner & problem 0 & problem 1 \\",
+        r"learner & problem 0 & problem 1 & tuning \\",
         r"\midrule",
-        r"a\_b \& 5\% \#1 & \textbf{1.234} $\pm$ 0.056 & 98,765 $\pm$ 432 \\",
-        r"b & 2 & \textbf{\boldmath$-$5.0} $\pm$ 1.3 \\",
+        r"a\_b \& 5\% \#1 & \textbf{1.234} $\pm$ 0.056 & 98,765 $\pm$ 432 & given \\",
+        r"b & 2 & \textbf{\boldmath$-$5.0} $\pm$ 1.3 & given \\",
     ]
 
 
@@ -30,6 +30,15 @@ def test_the_users_table_has_no_best_across_problems(benchmark):
     assert benchmark.to_latex(table=summary).count(r"\textbf") == 2
     assert r"\textbf" not in benchmark.to_latex(table=summary[["learner", "regret", "regret_se"]])
     assert benchmark.to_latex(table=benchmark.leaderboard()).count(r"\textbf") == 1
+
+
+def test_a_leaderboard_has_a_papers_headings(made_up):
+    result = made_up([[[1, 1], [2, 2]], [[4, 4], [4, 4]]])
+    lines = result.to_latex(table=result.leaderboard(0.9, interval="student")).splitlines()
+    assert lines[2] == r"Learner & Score & 90\% Student interval & Mean rank & Wins & Losses & Tuning \\"
+    assert lines[4] == r"learner 0 & \textbf{0.375} & 0.375 to 0.375 & 1.00 & 2 & 0 & given \\"
+    assert r"learner 0 & 0 & 2 \\" in result.to_latex(table=result.wins())
+    assert result.to_latex(statistic=["regret", "loss"]).count(r"\multicolumn") == 2
 
 
 def test_maths_is_a_switch(made_up):

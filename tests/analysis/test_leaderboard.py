@@ -11,12 +11,19 @@ def constant(means, runs=4):
 
 def test_scores_ranks_and_wins_by_hand(made_up):
     # The scales are 0 to 40, −10 to 30, and 0 to 1000.
-    board = made_up(constant([[40, 30, 1000], [10, -10, 500], [20, 10, 500]]), ["c", "a", "b"]).leaderboard()
+    result = made_up(constant([[40, 30, 1000], [10, -10, 500], [20, 10, 500]]), ["c", "a", "b"])
+    board = result.leaderboard()
     assert board.learner.tolist() == ["a", "b", "c"]
     for score in board.score, board.score_low, board.score_high:
         np.testing.assert_allclose(score, [(1 / 4 + 0 + 1 / 2) / 3, 1 / 2, 1])
     np.testing.assert_allclose(board["rank"], [3.5 / 3, 5.5 / 3, 3])
     assert (board.wins.tolist(), board.losses.tolist()) == ([5, 3, 0], [0, 2, 6])
+    wins = result.wins()
+    assert (list(wins.index), list(wins), wins.values.tolist()) == (
+        [*"abc"],
+        [*"abc"],
+        [[0, 2, 3], [0, 0, 3], [0, 0, 0]],
+    )
 
 
 def test_the_units_of_a_problem_do_not_matter(made_up):
@@ -41,11 +48,12 @@ def test_wins_are_those_of_the_paired_intervals():
     rng = np.random.default_rng(1)
     values = rng.lognormal(0, rng.uniform(0, 1.2, (60, 1)), (60, 24)) + rng.uniform(0, 4, (60, 1)) + rng.normal(size=24)
     values[1], values[2] = values[0], values[0] + 0.5
-    sample = intervals.Sample(values, rng.choice([0, 9], 60), np.full(60, 1e-9))
+    sample = intervals.Sample.of(values, unseen=rng.choice([0, 9], 60), rounding=1e-9)
     worse, better = np.indices((60, 60)).reshape(2, -1)
     beats = (intervals.gaps(sample, worse, better, 1e-3).low > 2e-9).reshape(60, 60)
     assert 0.1 < beats.mean() < 0.4
-    np.testing.assert_array_equal(intervals.wins_and_losses(sample, np.arange(60), 1e-3), [beats.sum(0), beats.sum(1)])
+    ((_, verdicts),) = intervals.verdicts(sample, np.arange(60), 1e-3)
+    np.testing.assert_array_equal(verdicts, 1 * beats.T - beats)
 
 
 @pytest.mark.slow

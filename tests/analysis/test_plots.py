@@ -76,7 +76,7 @@ def test_a_band_says_what_it_covers_and_ends_at_the_summarys_interval(result, tm
         return legend_of(figure)[-1], (y[x == 200].min(), y[x == 200].max())
 
     (name, ends), (whole_name, whole_ends) = drawn(), drawn(simultaneous=True)
-    assert (name, whole_name) == ("95% pointwise interval, 64 runs", "95% band for the whole curve, 64 runs")
+    assert (name, whole_name) == ("95% auto interval, 64 runs, pointwise", "95% auto interval, 64 runs, whole curve")
     assert ends == pytest.approx(one.summary()[["regret_low", "regret_high"]].values[0])
     assert whole_ends[0] < ends[0] < ends[1] < whole_ends[1]
     with pytest.raises(jb.InputError, match="needs a confidence level"):

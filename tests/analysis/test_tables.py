@@ -8,7 +8,7 @@ import xarray as xr
 from scipy import stats
 
 import jbandit as jb
-from jbandit.analysis.stats.statistics import is_heavy_tailed, reach
+from jbandit.analysis.stats.statistics import gaffke_end, is_heavy_tailed, reach
 
 
 def test_summary_has_a_row_for_each_point_with_an_interval_that_holds_students(result):
@@ -51,7 +51,50 @@ def test_an_event_that_was_never_seen_gets_clopper_and_pearsons_bound():
     assert reach(0.0, 50, 0.05, 1.0) == pytest.approx(stats.binomtest(0, 50).proportion_ci().high)
 
 
+@pytest.mark.parametrize(("ones", "runs", "risk"), [(0, 64, 0.05), (3, 16, 0.05), (40, 256, 1e-5), (1, 4, 0.2)])
+def test_gaffkes_end_is_clopper_and_pearsons_on_zeros_and_ones(ones, runs, risk):
+    exact = stats.binomtest(ones, runs).proportion_ci(1 - risk).high
+    assert gaffke_end(1.0 * (np.arange(runs) < ones), np.array(1.0), risk) == pytest.approx(exact, rel=0.01)
+
+
+def test_gaffkes_interval_is_the_quantile_of_dirichlet_means(tmp_path):
+    result = jb.simulate(jb.learners.UCB1(), jb.envs.Arms([0.3, 0.7]), horizon=100, seeds=16, interval="gaffke")
+    regret, row = result.data.final_regret.values[0], result.summary().iloc[0]
+    weights = np.random.default_rng(0).dirichlet(np.ones(17), 200_000)
+    ends = np.quantile(weights @ np.r_[regret, 0], 0.025), np.quantile(weights @ np.r_[regret, 40], 0.975)
+    assert (row.regret_low, row.regret_high) == pytest.approx(ends, rel=0.005)
+    assert result.curves().iloc[-1][["low", "high"]].tolist() == pytest.approx([row.regret_low, row.regret_high])
+    assert "Gaffke" in str(result)
+    assert "Gaffke" in result.plot(tmp_path / "plot.png").legends[0].get_texts()[-1].get_text()
+    with pytest.raises(jb.InputError, match="least and greatest possible realised_regret"):
+        result.summary(statistic="realised_regret")
+    with pytest.raises(jb.InputError, match="least and greatest possible regret"):
+        jb.simulate(
+            jb.learners.OGD(0.1), jb.envs.Quadratic([1.0], jb.domains.Unbounded(1)), horizon=5, interval="gaffke"
+        )
+
+
+@pytest.mark.parametrize("kind", ["auto", "student", "gaffke"])
+def test_each_table_names_its_interval_and_stays_within_what_is_possible(kind):
+    learners = {"a": jb.learners.ExploreThenExploit(2), "b": jb.learners.Uniform()}
+    result = jb.simulate(learners, jb.envs.Arms([0.3, 0.7]), horizon=[50, 100], seeds=3, seed=1)
+    summary, curves = result.summary(statistic="loss", interval=kind), result.curves(interval=kind)
+    gaps, others = (
+        result.differences("a", interval=kind),
+        [result.leaderboard(interval=kind), result.rates(interval=kind)],
+    )
+    assert {each.interval[0] for each in [summary, curves, gaps, *others]} == {kind}
+    assert summary.regret_low.min() >= 0 <= curves.low.min()
+    for high, rounds in (summary.regret_high, summary.horizon), (curves.high, curves["round"]):
+        assert (high <= 0.4 * rounds + 1e-4).all()
+    assert (summary.loss_low >= 0.3 * summary.horizon - 1e-4).all()
+    assert (gaps[["difference_low", "difference_high"]].abs().max(axis=1) <= 0.4 * gaps.horizon + 1e-4).all()
+    assert kind == "gaffke" or (summary.regret - 4.3 * summary.regret_se).min() < 0  # so an end was cut
+
+
 def test_bad_options_of_intervals_are_refused(result):
+    with pytest.raises(jb.InputError, match="interval must be one of"):
+        result.summary(interval="t")
     with pytest.raises(jb.InputError, match="confidence"):
         result.summary(95)
     with pytest.raises(jb.InputError, match="simultaneous"):

@@ -179,7 +179,7 @@ def test_an_unknown_kind_or_space_gets_the_cautious_interval():
             return x
 
     data = jb.simulate(Still(), Loose(AIM.target), **STUDY).data
-    assert (data.feedback.item(), data.sees_all.item()) == (TOLD.value, 0)
+    assert (data.feedback.item(), data.told_of.item()) == (TOLD.value, TOLD.value)
     assert np.isnan(data.discrete.item())
     with pytest.raises(jb.InputError, match="must write `excess`"):
         type("Bare", (D.Space,), {"shape": ()})()

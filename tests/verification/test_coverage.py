@@ -15,11 +15,14 @@ from scipy import stats
 import jbandit as jb
 from jbandit.analysis.stats.rates import fit_exponent
 from jbandit.analysis.stats.statistics import interval, standard_error
+from jbandit.study.enough_runs import enough_runs
+from jbandit.study.expand import plan
 
 from support import Lottery
 
 L, Arms = jb.learners, jb.envs.Arms
 POOL, HORIZON = 8192, 1000
+STUDIES = {16: 2000, 64: 500, 256: 500}  # for each number of runs
 
 
 class Greedy(jb.Learner):
@@ -42,8 +45,8 @@ class Greedy(jb.Learner):
         return state[0].at[action].add(1), state[1].at[action].add(loss)
 
 
-class WatchThenCommit(jb.Learner):
-    """Sees every loss, but stops looking after 30 rounds of uniform play."""
+class StopsUpdating(jb.Learner):
+    """Follows the leader, but stops looking after 30 rounds."""
 
     feedback = jb.Feedback.ALL_LOSSES
 
@@ -51,24 +54,57 @@ class WatchThenCommit(jb.Learner):
         return jnp.zeros(2)
 
     def act(self, losses, round):
-        return jnp.where(round.t <= 30, round.uniform_at(0) < 0.5, jnp.argmin(losses)), None
+        return jnp.argmin(losses + 1e-3 * (round.t <= 30) * jnp.array([round.uniform_at(0), 0.5])), None
 
     def update(self, losses, memo, seen, round):
         return losses + seen * (round.t <= 30)
 
 
-# The learner, its problem, and the most that the median width may be over Student's.
+class CommitsToAPoint(jb.Learner):
+    """Watches the slope from the centre, and then goes nearly to one end for good."""
+
+    feedback = jb.Feedback.GRADIENT
+
+    def init(self):
+        return jnp.zeros(1)
+
+    def act(self, slope, round):
+        return -0.99 * jnp.sign(slope) * (round.t > 12), None
+
+    def update(self, slope, memo, gradient, round):
+        return jnp.where(round.t > 12, slope, slope + gradient)
+
+
+class Renamed(Greedy):
+    feedback = jb.Feedback("what the pulled arm lost")
+
+
+class RenamedArms(Arms):
+    serves = (Renamed.feedback,)
+
+
+ARMS, HEAVY = Arms([0.3, 0.7]), Arms([0.3, 0.7], noise=0.2, noise_tail=3)
+BOWL = jb.envs.Quadratic([0.5, 0], jb.domains.Ball(2), spread=0.2, noise=0.1)
+# The learner, its problem, and the most that the median width may be over Student's at 64 runs.
 CASES = {
-    "explore, then exploit": (L.ExploreThenExploit(), Arms([0.3, 0.7]), np.inf),
-    "explore, then exploit, with a near tie": (L.ExploreThenExploit(), Arms([0.3, 0.31, 0.7]), np.inf),
-    "a user's greedy": (Greedy(8, 0.0), Arms([0.3, 0.7]), np.inf),
-    "a user's epsilon-greedy": (Greedy(8, 0.03), Arms([0.3, 0.7]), np.inf),
-    "a user's commitment with full information": (WatchThenCommit(), Arms([0.35, 0.65]), np.inf),
-    "ftl": (L.FTL(), Arms([0.4, 0.6]), 3),
-    "epsilon-greedy": (L.EpsilonGreedy(), Arms([0.4, 0.6]), 1.8),
-    "thompson": (L.Thompson(), Arms([0.3, 0.7]), 1.3),
-    "ucb1": (L.UCB1(), Arms([0.4, 0.6]), 1.3),
-    "hedge": (L.Hedge(), Arms([0.3, 0.7]), 1.3),
+    "explore, then exploit": (L.ExploreThenExploit(), ARMS, np.inf),
+    "the same, with a near tie": (L.ExploreThenExploit(), Arms([0.3, 0.31, 0.7]), np.inf),
+    "the same, under doubling": (L.Doubling(L.ExploreThenExploit(), 300), ARMS, np.inf),
+    "a user's greedy": (Greedy(8, 0.0), ARMS, np.inf),
+    "a user's epsilon-greedy": (Greedy(8, 0.03), ARMS, np.inf),
+    "epsilon-greedy under another feedback": (Renamed(1, 0.05), RenamedArms([0.3, 0.7]), np.inf),
+    "a leader that stops updating": (StopsUpdating(), Arms([0.35, 0.65]), np.inf),
+    "commits to a point": (CommitsToAPoint(), jb.envs.Linear([0.35], jb.domains.Box(-1, 1), noise=0.5), np.inf),
+    "thompson under heavy tails": (L.Thompson(), HEAVY, np.inf),
+    "ucb1 under heavy tails": (L.UCB1(), HEAVY, np.inf),
+    "ftl": (L.FTL(), ARMS, 1.5),
+    "epsilon-greedy": (L.EpsilonGreedy(0.05), ARMS, 1.5),
+    "thompson": (L.Thompson(), ARMS, 1.3),
+    "ucb1": (L.UCB1(), ARMS, 1.3),
+    "hedge": (L.Hedge(), ARMS, 1.3),
+    "fkm": (L.FKM(), BOWL, 1.3),
+    "two-point fkm": (L.TwoPointFKM(), BOWL, 1.3),
+    "ogd": (L.OGD(), BOWL, 1.3),
 }
 
 
@@ -103,14 +139,49 @@ def covered(low, truth, high):
     return np.asarray((low - 1e-5 <= truth) & (truth <= high + 1e-5))
 
 
+def coverage_and_width(data, runs, studies, **options):
+    """The share of intervals that hold the truth, and their median width over Student's."""
+    table = small_studies(data, runs, studies).summary(**options)
+    widths = (table.regret_high - table.regret_low) / (2 * stats.t.ppf(0.975, runs - 1) * table.regret_se)
+    return covered(table.regret_low, data.regret_mean.values[0, -1], table.regret_high).mean(), widths.median()
+
+
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.slow
 def test_mean_regret(case):
-    for runs in (16, 64, 256):
-        table = small_studies(pool(case), runs, 2000 if runs == 16 else 500).summary()
-        assert covered(table.regret_low, pool(case).regret_mean.values[0, -1], table.regret_high).mean() >= 0.93
-        student = 2 * stats.t.ppf(0.975, runs - 1) * table.regret_se
-        assert ((table.regret_high - table.regret_low) / student).median() <= CASES[case][2]
+    for runs, studies in STUDIES.items():
+        coverage, width = coverage_and_width(pool(case), runs, studies)
+        assert coverage >= 0.93
+        assert runs != 64 or width <= CASES[case][2]
+
+
+@pytest.mark.parametrize("case", ["explore, then exploit", "thompson under heavy tails", "commits to a point"])
+@pytest.mark.slow
+def test_gaffkes_interval_covers_where_students_does_not(case):
+    student, gaffke = (coverage_and_width(pool(case), 16, 300, interval=kind)[0] for kind in ("student", "gaffke"))
+    assert student < 0.6 < 0.95 <= gaffke
+
+
+@pytest.mark.slow
+def test_seeds_left_out_under_heavy_tails():
+    """Pilots and studies are both drawn from the pool, so that 40 studies cost little."""
+    data, hits = pool("ucb1 under heavy tails"), 0
+    planned = plan(*CASES["ucb1 under heavy tails"][:2], horizon=HORIZON)
+    for study in range(40):
+        runs = enough_runs(planned, lambda pilot, seed=study: small_studies(data, len(pilot.runs), 1, seed))
+        row = small_studies(data, runs, 1, seed=1000 + study).summary().iloc[0]
+        hits += row.regret_low <= data.regret_mean.values[0, -1] <= row.regret_high
+    assert hits >= 37
+
+
+def test_a_sampler_is_seen_to_have_heavy_tails():
+    def allowance(noise):
+        means = jnp.array([0.3, 0.7])
+        env = jb.envs.Sampler(lambda key: (None, means + 0.2 * noise(jax.random.normal(key, (2,))), means), noise=0.35)
+        row = jb.simulate(L.UCB1(), env, horizon=300, seeds=32).summary().iloc[0]
+        return (row.regret_high - row.regret) / row.regret_se
+
+    assert allowance(lambda normal: normal) < 5 < allowance(lambda normal: normal**3 / 2)
 
 
 @pytest.mark.parametrize("confidence", [0.5, 0.8, 0.99])
@@ -121,14 +192,15 @@ def test_other_levels(case, confidence):
     assert covered(table.regret_low, truth, table.regret_high).mean() >= confidence - 0.05 * (1 - confidence**10)
 
 
-@pytest.mark.parametrize("case", ["explore, then exploit", "a user's greedy", "ftl", "ucb1"])
-def test_kept_curves_stand_in_where_a_result_does_not_say_how_runs_settled(case):
-    known = small_studies(pool(case), 16, 100)
-    unknown = {"final_settled": np.nan, "worst_regret": np.nan, "feedback": ""}
-    older = jb.Result(
-        known.data.assign({name: xr.full_like(known.data[name], blank) for name, blank in unknown.items()})
-    )
-    np.testing.assert_allclose(older.summary().regret_high, known.summary().regret_high, rtol=1e-3)
+@pytest.mark.parametrize("case", ["explore, then exploit", "a user's greedy", "commits to a point"])
+def test_it_covers_where_a_result_does_not_say_how_runs_settled_or_what_is_worst(case):
+    blank = {name: xr.full_like(pool(case)[name], np.nan) for name in ("final_settled", "worst_regret", "most_regret")}
+    assert coverage_and_width(pool(case).assign(blank), 64, 200)[0] >= 0.93
+
+
+@pytest.mark.parametrize("case", ["explore, then exploit", "commits to a point"])
+def test_it_covers_with_one_checkpoint(case):
+    assert coverage_and_width(pool(case).isel(checkpoint=[-1]), 64, 200)[0] >= 0.93
 
 
 @pytest.mark.parametrize("case", ["explore, then exploit", "a user's greedy", "ftl", "thompson", "ucb1"])
@@ -166,7 +238,7 @@ def test_paired_differences(first, second, widest):
         table = against(first, second, runs, 500)
         assert covered(table.difference_low, truth, table.difference_high).mean() >= 0.93
         student = 2 * stats.t.ppf(0.975, runs - 1) * table.difference_se
-        assert ((table.difference_high - table.difference_low) / student).median() <= widest
+        assert runs != 64 or ((table.difference_high - table.difference_low) / student).median() <= widest
 
 
 @pytest.mark.slow

@@ -20,6 +20,8 @@ from jbandit.errors import InputError, unknown
 
 _PANEL, _MOST_ACROSS = (3.2, 2.4), 5
 _MOST_NAMED_PANELS, _MOST_OTHER_PANELS = 100, 24
+_CONTROLS = "stand_still", "uniform"
+_CONTROL_RATIO, _OUTLIER_RATIO = 1.5, 5  # how far above the rest a control must end to leave the plot, and any other
 
 Look = dict[str, Any]  # a series' colour, marker and line
 
@@ -108,8 +110,9 @@ class Canvas:
         if len(chosen) < len(members):
             self._left_out = f"{len(chosen)} of {len(members):,} panels are drawn. Pick others with sel."
         axes = self.open(len(chosen), size if len(chosen) == 1 else small)
-        for ax, group in zip(axes, chosen, strict=True):
-            self.name(ax, names[group], is_only=len(members) == 1)
+        titles = figures.shortened([names[group] for group in chosen], 200, maths=self._maths)
+        for ax, title in zip(axes, titles, strict=True):
+            self.name(ax, title, is_only=len(members) == 1)
         return [Panel(ax, members[group]) for ax, group in zip(axes, chosen, strict=True)]
 
     def looks(self, names: Sequence[str], learners: Sequence[str]) -> list[Look]:
@@ -202,6 +205,26 @@ def heading(data: xr.Dataset, statistic: str = "regret") -> str:
         return ""
     several = len(set(data["comparator"].values)) > 2
     return f"Regret against {'the comparator of each environment' if several else rows.comparators(data)}"
+
+
+def keep_in_view(
+    ax: Axes, data: xr.Dataset, drawn: Sequence[int], finals: np.ndarray, tops: np.ndarray, colors: Sequence[Any]
+) -> None:
+    """End a linear axis below a control, or a few rows far above the rest, and write their final values at its top."""
+    order = [place for place in np.argsort(-finals) if np.isfinite(finals[place])]
+    settings = rows.settings(data.isel(row=[drawn[place] for place in order]))
+    for count in range(len(order) - 1, 0, -1):
+        above, top = order[:count], np.fmax.reduce(tops[order[count:]])
+        are_controls = all(each["learner"]["name"] in _CONTROLS for each in settings[:count])
+        ratio = _CONTROL_RATIO if are_controls else _OUTLIER_RATIO if 2 * count < len(order) else np.inf
+        if top > 0 and finals[above[-1]] > ratio * top:
+            bottom = min(ax.dataLim.y0, 0)
+            ax.set_ylim(bottom - 0.05 * (top - bottom), top + (0.1 + 0.08 * count) * (top - bottom))
+            for line, place in enumerate(above):
+                where: Look = {"textcoords": "offset fontsize", "ha": "right", "va": "top", "fontsize": "x-small"}
+                text = f"off scale: {finals[place]:,.0f}" if finals[place] >= 100 else f"off scale: {finals[place]:.3g}"
+                ax.annotate(text, (1, 1), (0, -1.2 * line), "axes fraction", color=colors[place], **where)
+            return
 
 
 def by_environment(data: xr.Dataset, canvas: Canvas) -> rows.Groups:

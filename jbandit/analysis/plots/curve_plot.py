@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from jbandit.analysis import rows
 from jbandit.analysis.plots import figures
-from jbandit.analysis.plots.canvas import Canvas, Look, Panel, by_environment, heading
+from jbandit.analysis.plots.canvas import Canvas, Look, Panel, by_environment, heading, keep_in_view
 from jbandit.analysis.stats import intervals
 from jbandit.analysis.stats.statistics import CONFIDENCE, risk_of
 from jbandit.core import checks
@@ -75,9 +75,15 @@ def plot_curves(
     looks = dict(zip(learners, canvas.looks(list(learners), list(learners.values())), strict=True))
     handles: dict[str, Any] = {}
     for (ax, _), own, own_scale in zip(panels, series, scales, strict=True):
+        was_empty = not ax.has_data()
         handles = _draw_panel(ax, curves, own, looks, own_scale) | handles
+        has_bounds = bounded and not (two_scales and own_scale == "linear")
+        if own_scale == "linear" and scale is None and was_empty:
+            drawn = [each.row for each in own]
+            tops = np.fmax.reduce(np.hstack([mean, high, np.where(has_bounds, bound, np.nan)])[drawn], axis=1)
+            keep_in_view(ax, data, drawn, finals[drawn], tops, [looks[each.label]["color"] for each in own])
         # Bounds are often ten times the regret. They would flatten a linear panel that has a log one beside it.
-        for each in own if bounded and not (two_scales and own_scale == "linear") else ():
+        for each in own if has_bounds else ():
             ax.plot(rounds[each.row], bound[each.row], color=looks[each.label]["color"], **figures.BOUND)
 
     entries = [(handles[label], label) for label in looks]
@@ -103,8 +109,11 @@ def _band(
 ) -> tuple[np.ndarray, np.ndarray, str]:
     if band and not isinstance(band, tuple | list):
         *_, low, high = intervals.band(data, statistic, risk_of(band), simultaneous=simultaneous)
-        kind = "band for the whole curve" if simultaneous else "pointwise interval"
-        return low, high, f"{100 * band:g}% {kind}, {data.sizes['run']:,} runs"
+        return (
+            low,
+            high,
+            intervals.in_words(data, statistic, band) + (", whole curve" if simultaneous else ", pointwise"),
+        )
     if simultaneous:
         raise InputError("A simultaneous band needs a confidence level, such as band=0.95.")
     if not isinstance(band, tuple | list) or not band:

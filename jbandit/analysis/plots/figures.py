@@ -2,7 +2,8 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import matplotlib
@@ -13,7 +14,6 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
-from jbandit.analysis import rows
 from jbandit.analysis.text import latex
 from jbandit.core.disk import PathLike, replacing
 from jbandit.errors import unknown
@@ -25,9 +25,12 @@ MARKERS = "os^Dv<>PXph*"
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that may hold a user's label
 BOUND: dict[str, Any] = {"linestyle": (0, (4, 2)), "linewidth": 1.0}
 LOWER_BOUND: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.2, "marker": "_", "markersize": 9}
+BAR: dict[str, Any] = {"marker": "|", "markersize": 10, "linestyle": ""}  # the key of an interval
 DOTS_PER_INCH = 160
 LETTER_WIDTH, _KEY_WIDTH = 0.56, 4.2  # of a mean letter, and of a legend's key with its spaces, in font sizes
 _LONGEST_LABEL, _MOST_ENTRIES, _LINE_HEIGHT = 70, 40, 1.6
+_LONGEST_ARRAY = 24
+_LEGEND_SHARE = 1 / 4  # the most of a plot's height that a legend may take, if the figure cannot grow
 _TRUE_TYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}  # publishers refuse matplotlib's default, Type 3
 
 
@@ -38,6 +41,13 @@ class PrintableFigure(Figure):
         is_a_page = hasattr(fname, "savefig")  # of `PdfPages`, whose fonts are written later
         with matplotlib.rc_context({} if is_a_page else _TRUE_TYPE):
             super().savefig(fname, **options)
+
+    def _repr_mimebundle_(self, **options: Any) -> None:
+        """A notebook is showing it as a cell's value, so pyplot must not show it again when the cell ends."""
+        if self.canvas.manager is not None and "inline" in matplotlib.get_backend():
+            from matplotlib import pyplot
+
+            pyplot.close(self)
 
 
 def setting(key: Any) -> Any:
@@ -81,6 +91,39 @@ def literal(text: str, *, maths: bool = False) -> str:
     return text.replace("$", r"\$") if setting("text.parse_math") and not maths else text
 
 
+def shortened(labels: Sequence[str], length: int, *, maths: bool = False) -> list[str]:
+    """With each array cut to its ends, and a long label to its two ends. Those that become alike are numbered."""
+
+    def ends(array: re.Match[str]) -> str:
+        numbers = re.findall(r"[^][, ]+", array[0])
+        return (
+            array[0] if len(array[0]) <= _LONGEST_ARRAY else f"[{float(numbers[0]):.3g}, …, {float(numbers[-1]):.3g}]"
+        )
+
+    def short(label: str) -> str:
+        label = re.sub(r"\(shape=\[([\d, ]+)\], sha256=\w+\)", r"array(\1)", label)
+        label = re.sub(r"\[+(?:-?\d+(?:\.\d+)?(?:e[-+]\d+)?\]*, \[*)+-?\d+(?:\.\d+)?(?:e[-+]\d+)?\]+", ends, label)
+        is_kept = len(label) <= length or (maths and "$" in label)
+        return label if is_kept else f"{label[: length // 2]}…{label[len(label) - (length - 1) // 2 :]}"
+
+    found = list(map(short, labels))
+    return [
+        f"{each} #{found[:place].count(each) + 1}" if found.count(each) > labels.count(label) else each
+        for place, (label, each) in enumerate(zip(labels, found, strict=True))
+    ]
+
+
+def tick_at(ax: Axes, swept: Any, most: int) -> None:
+    """Tick a logarithmic x axis at the swept values, or at as many as stand clear of each other."""
+    values = np.unique(swept[np.isfinite(swept)])
+    ticks, room = [values[0]], np.log(values[-1] / values[0]) / most
+    for value in values[1:]:
+        if np.log(value / ticks[-1]) >= room * (1 - 1e-9):
+            ticks.append(value)
+    ax.set_xticks(ticks, [f"{tick:,.0f}" if 100 <= tick < 1e7 else f"{tick:.3g}" for tick in ticks])
+    ax.set_xticks([], minor=True)
+
+
 def key_line(**style: Any) -> Line2D:
     """A line that appears in the legend alone."""
     return Line2D([], [], **style)
@@ -102,34 +145,34 @@ def add_legend(
     """A legend under a figure of our own, which can `grow` to hold it, or inside the user's axes."""
     if not entries:
         return
-    if len(entries) > _MOST_ENTRIES:
-        rest = key_line(color="none"), f"and {len(entries) - _MOST_ENTRIES + 1:,} more"
-        entries = [*entries[: _MOST_ENTRIES - 1], rest]
-    handles = [handle for handle, _ in entries]
-    labels = [label if maths and "$" in label else rows.clipped(label, _LONGEST_LABEL) for _, label in entries]
     look = {"frameon": is_set("legend.framealpha") and setting("legend.frameon")}
     sizes = [setting("legend.fontsize")] if is_set("legend.fontsize") else ["small", "x-small", "xx-small"]
-    figure = axes[0].get_figure(root=True)
+    figure: Any = axes[0].get_figure(root=True)
+    width, height = figure.get_size_inches() * (1 if own_figure else axes[0].get_position().size)
+    room = math.inf if own_figure and grow else height * (_LEGEND_SHARE if own_figure else 2 * _LEGEND_SHARE)
+    # The largest type, then the longest labels, then the most entries that leave the plot its room.
+    tries = [(size, width, len(entries)) for size in sizes] + [(sizes[-1], width / 2, len(entries))]
+    for size, across, count in tries + [(sizes[-1], width / 2, count) for count in range(_MOST_ENTRIES, 2, -1)]:
+        shown, letters = entries, int((across / inches(size) - _KEY_WIDTH) / LETTER_WIDTH)
+        if len(entries) > (count := min(count, _MOST_ENTRIES)):
+            rest = key_line(color="none"), f"and {len(entries) - count + 2:,} more"
+            shown = [*entries[: count - 2], rest, entries[-1]]  # which may name the interval
+        labels = shortened([label for _, label in shown], min(max(letters, 12), _LONGEST_LABEL), maths=maths)
+        lines = _legend_lines(labels, width / inches(size))
+        if _LINE_HEIGHT * inches(size) * lines < room:
+            break
+    handles, columns = [handle for handle, _ in shown], math.ceil(len(labels) / lines)
     # Labels are set afterwards, since matplotlib would drop one that starts with an underscore.
-    if own_figure and figure is not None:
-        for size in sizes:  # in a figure of fixed size, the largest that leaves the plot most of the room
-            lines = _legend_lines(labels, figure.get_figwidth() / inches(size))
-            if grow or _LINE_HEIGHT * inches(size) * lines < figure.get_figheight() / 4:
-                break
+    if own_figure:
         figure.set_figheight(figure.get_figheight() + grow * _LINE_HEIGHT * inches(size) * lines)
-        where: dict[str, Any] = {
-            "loc": "outside lower center",
-            "ncols": math.ceil(len(labels) / lines),
-            "columnspacing": 1.2,
-        }
+        where: dict[str, Any] = {"loc": "outside lower center", "ncols": columns, "columnspacing": 1.2}
         texts = figure.legend(handles, ["label"] * len(labels), fontsize=size, **where, **look).get_texts()
     else:
         earlier, names = axes[0].get_legend_handles_labels()  # the user's own curves keep their entries
-        kept = [place for place, handle in enumerate(earlier) if handle not in handles]
+        kept = [place for place, handle in enumerate(earlier) if handle not in dict(entries)]
         handles, names = [earlier[place] for place in kept] + handles, [names[place] for place in kept]
-        texts = (
-            axes[0].legend(handles, names + ["label"] * len(labels), fontsize=sizes[0], **look).get_texts()[len(kept) :]
-        )
+        look |= {"fontsize": size, "ncols": columns if _LINE_HEIGHT * inches(size) * len(labels) > room else 1}
+        texts = axes[0].legend(handles, names + ["label"] * len(labels), **look).get_texts()[len(kept) :]
     for text, label in zip(texts, labels, strict=True):
         text.set(
             text=literal(label, maths=maths) if setting("text.usetex") else label, parse_math=maths or "$" not in label

@@ -71,7 +71,7 @@ def _draw(canvas: Canvas, ax: Axes, grid: pd.DataFrame, statistic: str) -> None:
     bar.ax.yaxis.set(major_formatter=FuncFormatter(lambda value, _: _short(value)), minor_formatter=NullFormatter())
     for axis, ticks, key in ((ax.xaxis, grid.columns, "xtick"), (ax.yaxis, grid.index, "ytick")):
         step = -(-len(ticks) // _MOST_TICKS)
-        labels = [canvas.text(_short(tick)) for tick in ticks[::step]]
+        labels = list(map(canvas.text, figures.shortened(list(map(_short, ticks[::step])), 20)))
         axis.set_ticks(range(0, len(ticks), step), labels, fontsize=figures.preferred(f"{key}.labelsize", "small"))
     if values.size <= (_MOST_ANNOTATED if canvas.has_width(6) and len(canvas.axes) == 1 else _MOST_ANNOTATED // 4):
         brightness = image.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11] if known.size else values

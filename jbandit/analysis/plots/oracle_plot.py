@@ -11,7 +11,7 @@ from matplotlib.ticker import StrMethodFormatter
 from jbandit.analysis import rows
 from jbandit.analysis.plots import figures
 from jbandit.analysis.plots.canvas import Canvas, Look, by_environment, heading
-from jbandit.analysis.stats import tables
+from jbandit.analysis.stats import intervals, tables
 from jbandit.errors import InputError
 
 
@@ -45,7 +45,9 @@ def plot_oracle_calls(data: xr.Dataset, canvas: Canvas) -> Figure:
             ax.set_yscale("log")
     horizons = " and ".join(f"{horizon:,}" for horizon in sorted(set(table["horizon"])))
     ylabel = f"regret at T = {horizons}" if len(horizons) < 30 else "regret at each horizon"
-    return canvas.finish("oracle calls", ylabel, [(handle, name) for name, handle in handles.items()], heading(data))
+    entries = [(handle, name) for name, handle in handles.items()]
+    entries.append((figures.key_line(color=figures.ink(), **figures.BAR), intervals.in_words(data, "regret")))
+    return canvas.finish("oracle calls", ylabel, entries, heading(data))
 
 
 def _draw(ax: Axes, own: pd.DataFrame, look: Look) -> Line2D:

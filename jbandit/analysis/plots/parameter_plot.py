@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from jbandit.analysis import rows
 from jbandit.analysis.plots import figures
-from jbandit.analysis.plots.canvas import Canvas, Look, heading
+from jbandit.analysis.plots.canvas import Canvas, Look, heading, keep_in_view
 from jbandit.analysis.stats import intervals
 from jbandit.analysis.stats.statistics import CONFIDENCE, risk_of
 from jbandit.analysis.text.side_by_side import lowest_rows
@@ -36,13 +36,18 @@ def plot_parameter(data: xr.Dataset, canvas: Canvas, *, x: str | None = None, st
         groups = rows.grouped(table, [])
     others = [key for key in rows.varying(data) if key not in (x, *along, *groups.keys)]
     series, suffixes = rows.grouped(table, ["learner", *others]), {}
+    kept, scattered = np.arange(len(table)), set()
     if len(series.keys) > len(figures.COLORS) and (own := [key for key in others if not rows.sets_problem(key)]):
-        kept = lowest_rows(data, statistic, rows.grouped(table, [key for key in table if key not in own]).codes)
-        for label, swept in table[own].notna().groupby(table["learner"]).any().iterrows():
-            suffixes[label] = f" (lowest over {' and '.join(swept.index[swept])})" * bool(swept.any())
+        cells = rows.grouped(table, [key for key in table if key not in own]).codes
+        for label, part in table.groupby("learner"):
+            if not (swept := " and ".join(part[own].dropna(axis=1, how="all"))):
+                continue
+            # A lowest means something only if every x met the same values of the others, as on a grid.
+            if len(part) < len(set(cells[part.index])) * len(part[own].drop_duplicates()):
+                scattered.add(label)
+            suffixes[label] = f" (each at its own {swept})" if label in scattered else f" (lowest over {swept})"
+        kept = np.union1d(lowest_rows(data, statistic, cells), kept[table["learner"].isin(scattered)])
         series = rows.grouped(table, ["learner", *(key for key in others if key not in own)])
-    else:
-        kept = np.arange(len(table))
 
     is_text = table[x].dtype.kind not in "if"
     positions = (
@@ -56,25 +61,33 @@ def plot_parameter(data: xr.Dataset, canvas: Canvas, *, x: str | None = None, st
     ]
     panels = canvas.panels(groups, (6.4, 4))
     looks, handles = canvas.looks(names, learners), {}
+    looks = [
+        look | {"linestyle": ""} if label in scattered else look for look, label in zip(looks, learners, strict=True)
+    ]
     for ax, own_rows in panels:
+        was_empty = not ax.has_data()
         shown = points.loc[points.index.intersection(own_rows)]
         for code, line in shown.groupby("series"):
             handles[code] = _draw(ax, line.sort_values("x"), looks[code], marks_lowest=not rows.sets_problem(x))
         if is_text:
             ticks = table[x].dropna().unique()
-            ax.set_xticks(range(len(ticks)), [canvas.text(rows.clipped(tick, 20)) for tick in ticks])
+            ax.set_xticks(range(len(ticks)), list(map(canvas.text, figures.shortened(list(ticks), 20))))
         elif _is_wide(points["x"], 8):
             ax.set_xscale("log")
+            if not scattered:
+                figures.tick_at(ax, points["x"].to_numpy(), 8 if len(panels) == 1 else 5)
         if _is_wide(shown["mean"], 30):
             ax.set_yscale("log", nonpositive="mask")
+        elif was_empty:
+            lines = shown.assign(row=shown.index).groupby("series").agg({"row": "first", "mean": "min", "high": "max"})
+            colors = [looks[code]["color"] for code in lines.index]
+            keep_in_view(ax, data, list(lines["row"]), lines["mean"].to_numpy(), lines["high"].to_numpy(), colors)
 
     entries: list[tuple[Any, str]] = [(handles[code], names[code]) for code in sorted(handles)]
     if not rows.sets_problem(x):
         entries.append((figures.key_line(color=figures.ink(), **_RING), "lowest"))
     if (points["high"] > points["low"]).any():
-        entries.append(
-            (Patch(color=figures.ink(), alpha=0.2, linewidth=0), f"95% interval, {data.sizes['run']:,} runs")
-        )
+        entries.append((Patch(color=figures.ink(), alpha=0.2, linewidth=0), intervals.in_words(data, statistic)))
     return canvas.finish(x, f"final {rows.in_words(data, statistic)}", entries, heading(data, statistic))
 
 
@@ -106,8 +119,12 @@ def _draw(ax: Axes, points: pd.DataFrame, look: Look, *, marks_lowest: bool) -> 
             ax.axhspan(level.low, level.high, color=color, alpha=0.12, linewidth=0)
     if line is not None and not len(swept):
         return line
-    ax.fill_between(swept["x"], swept["low"], swept["high"], color=color, alpha=0.2, linewidth=0)
-    (line,) = ax.plot(swept["x"], swept["mean"], markevery=-(-len(swept) // _MOST_MARKED), **look)
+    if look["linestyle"]:
+        ax.fill_between(swept["x"], swept["low"], swept["high"], color=color, alpha=0.2, linewidth=0)
+        look = look | {"markevery": -(-len(swept) // _MOST_MARKED)}
+    else:
+        ax.vlines(swept["x"], swept["low"], swept["high"], color=color, alpha=0.2, linewidth=3)
+    (line,) = ax.plot(swept["x"], swept["mean"], **look)
     if marks_lowest and swept["mean"].count() > 1:
         ax.plot(*swept.loc[swept["mean"].idxmin(), ["x", "mean"]], color=color, **_RING)
     return line

@@ -15,7 +15,7 @@ from jbandit.analysis.stats import intervals
 from jbandit.analysis.stats.rates import rates, scalings_over
 from jbandit.analysis.stats.statistics import CONFIDENCE
 
-_MOST_SERIES, _MOST_TICKS = 24, 4
+_MOST_SERIES = 24
 
 
 def plot_scaling(data: xr.Dataset, canvas: Canvas, *, over: str | None = None, statistic: str = "regret") -> Figure:
@@ -54,11 +54,9 @@ def plot_scaling(data: xr.Dataset, canvas: Canvas, *, over: str | None = None, s
                 end: Look = {"xytext": (4, 0), "textcoords": "offset points", "va": "center", "fontsize": "x-small"}
                 ax.annotate(f"{fit.exponent:.2f}", (scaling.x[-1], mean.iloc[-1]), color=look["color"], **end)
         ax.set_xscale("log")
+        figures.tick_at(ax, np.concatenate([found[place].x for place in places]), 8 if len(panels) == 1 else 4)
         if len(panels) > 1:
             ax.margins(x=0.15)
-            values = np.unique(np.concatenate([found[place].x for place in places]))
-            ax.set_xticks(ticks := values[:: -(-len(values) // _MOST_TICKS)], [f"{tick:g}" for tick in ticks])
-            ax.set_xticks([], minor=True)
         if (summary.value.iloc[np.concatenate([found[place].rows for place in places])] > 0).any():
             ax.set_yscale("log")
     keys = list(entries.values())
@@ -68,6 +66,8 @@ def plot_scaling(data: xr.Dataset, canvas: Canvas, *, over: str | None = None, s
         keys.append((figures.key_line(color=figures.ink(), **figures.BOUND), "theorem's bound"))
     if np.isfinite(lower_bounds).any():
         keys.append((figures.key_line(**lower_look), "lower bound"))
+    if (summary.high > summary.low).any():
+        keys.append((figures.key_line(color=figures.ink(), **figures.BAR), intervals.in_words(data, statistic)))
     return canvas.finish(over, f"final {rows.in_words(data, statistic)}", keys, heading(data))
 
 

@@ -16,7 +16,15 @@ from scipy.special import stdtrit
 from jbandit.analysis import rows
 from jbandit.analysis.padding import evened
 from jbandit.analysis.stats import stuck_runs
-from jbandit.analysis.stats.statistics import LEAST_OUTLIER, Numbers, gaffke_end, outlier, reach, standard_error
+from jbandit.analysis.stats.statistics import (
+    CONFIDENCE,
+    LEAST_OUTLIER,
+    Numbers,
+    gaffke_end,
+    outlier,
+    reach,
+    standard_error,
+)
 from jbandit.core import checks
 from jbandit.errors import InputError
 
@@ -69,6 +77,10 @@ def kind_of(data: xr.Dataset, statistic: str = "regret") -> str:
     kind = data.attrs.get("interval", "auto")
     is_regret = statistic in _LIKE_REGRET or rows.is_average(data, statistic)
     return "student" if kind == "auto" and not is_regret else kind
+
+
+def in_words(data: xr.Dataset, statistic: str, confidence: float = CONFIDENCE) -> str:
+    return f"{100 * confidence:g}% {IN_WORDS[kind_of(data, statistic)]}, {rows.runs_in_words(data)}"
 
 
 def sample_of(data: xr.Dataset, statistic: str) -> Sample:
@@ -141,7 +153,7 @@ def band(data: xr.Dataset, statistic: str, risk: float, *, simultaneous: bool) -
         worst, unseen = stuck_runs.worst_regret(data)[:, None], own.unseen[:, None]
         above = np.maximum(above, np.clip(worst * elapsed - mean, unseen * elapsed, unseen))
         if simultaneous:  # early regret takes few values, and at some checkpoint the runs will agree by chance
-            below = below + (spread > 0).any(axis=1, keepdims=True) * worst / horizon
+            below = below + ((last > 0) | (own.unseen > 0))[:, None] * worst / horizon
             above = np.maximum(above, below)
     return _students(mean, error, runs, risks, (below, above), (least, most))
 

@@ -39,7 +39,7 @@ class GLRKLUCB(ActionLearner[Watch, Array]):
     tested in every round, in time and memory of order K·ln T.
 
     The default forces 1/(10√K) as many rounds as the authors' code, whose threshold also lacks the factor 3. With
-    tuning = "paper" both are theirs. Their code tests only every tenth loss, at every fifth or tenth split.
+    tuning = "paper" both are theirs. Their code tests only in every tenth round, at every fifth or tenth split.
 
     >>> env = jb.envs.SwitchingArms([0.1, 0.5, 0.9])
     >>> result = jb.simulate(GLRKLUCB(), env, horizon=1000, seeds=64, regret="dynamic")

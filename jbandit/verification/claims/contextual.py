@@ -48,11 +48,24 @@ switching = functools.partial(
     regret="dynamic",
     **LATE,
 )
+# Each context's gap is half the last, so at any number of rounds some gap is too small to make out. K = 2 and N = 2⁸.
+_LADDER = envs.Table(0.5 + np.outer(0.4 / 2 ** np.arange(8), [-0.5, 0.5]))
+_LOG_N = 8 * np.log(2)
+# In the last half of these horizons, the leader is that of the first half, and regret a round is its excess loss.
+leader = functools.partial(
+    claim, env=_LADDER, exponent=-1 / 2, horizons=2 ** np.arange(10, 17, 2), seeds=1024, late=True
+)
 
 CLAIMS = [
     claim("FTL", learners.FTL(), _hard_table, 1 / 2),
     claim("Lazy FTL", learners.LazyFTL(), _hard_table, 1 / 2),
     claim("explore-then-exploit", learners.ExploreThenExploit(), gap_table(0.45), 2 / 3),
+    leader("Lazy FTL, its leader", learners.LazyFTL(), bound=lambda T: (_LOG_N / (2 * T / 2)) ** 0.5),
+    leader(
+        "explore-then-exploit, its leader",
+        lambda T: learners.ExploreThenExploit(T // 2),
+        bound=lambda T: (2 * 2 * _LOG_N / (T / 2)) ** 0.5,
+    ),
     claim("ε-greedy", learners.EpsilonGreedy(), gap_table(0.45), 2 / 3),
     claim("Exp4", learners.Exp4(), gap_table(0.2), 1 / 2),
     claim("Exp4, randomized policies", learners.Exp4(), gap_table(0.4, sharpness=0.5), 1 / 2),

@@ -66,6 +66,14 @@ CLAIMS = [
     ),
     claim("Exp4, in M", learners.Exp4(), _advice, 1 / 2, over="M", values=(2, 5, 16)),
     in_V("restarting OGD, in V", learners.RestartingOGD(), _jumps, 1 / 3),
+    in_V(
+        "ARROWS, in V",
+        learners.ARROWS(),
+        lambda V: envs.Signal("ramp", V, noise=1.0),
+        2 / 3,
+        values=(4, 16, 64),
+        seeds=64,
+    ),
     in_P("OGD, in P", learners.OGD(), _slopes, 1 / 2),
     in_P("Ader, in P", learners.Ader(), _slopes, 1 / 2),
 ]
