@@ -84,11 +84,13 @@ class Tuning(Choice):
         return found[0]
 
     def summary(self) -> pd.DataFrame:
-        """A row for each choice, with its values and its gain."""
+        """A row for each choice, with its values and its gain. A parameter called gain is `learner.gain`."""
         import pandas as pd
 
         return pd.DataFrame(
-            {"learner": each.label, **each.problem, **describe(each.values), "gain": each.gain}
+            {"learner": each.label, **each.problem, **describe(each.values)}
+            | ({"learner.gain": each.values["gain"]} if "gain" in each.values else {})
+            | {"gain": each.gain}
             | dict(zip(("gain_low", "gain_high"), each.gain_interval, strict=True))
             | {"edges": "; ".join(each.edges)}
             for each in self.choices

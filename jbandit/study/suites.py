@@ -151,7 +151,7 @@ def _ranged(learner: Learner, tuned: list[Learner]) -> Learner:
         is_main = (
             not field.metadata.get("static") if learner.main_parameters is None else key in learner.main_parameters
         )
-        if isinstance(given, Learner):
+        if isinstance(given, Learner) and (is_main or not learner.main_parameters):
             ranges[key] = _ranged(given, [(each.bases() or [getattr(each, key)])[-1] for each in tuned])
         elif is_main and all(is_multipliable(each) and np.min(getattr(each, "scale", each)) > 0 for each in values):
             ranges[key] = Times(between(1 / _REACH, _REACH, log=True), None if learner.has_default(key) else given)

@@ -161,6 +161,7 @@ def test_a_tuned_suite_ranges_over_main_parameters():
 
     assert searched(L.Delayed(L.FKM(0.01), 5)) == ["base.eta", "base.delta"]
     assert searched(L.FKM(jb.between(0.01, 0.1))) == ["eta"]
+    assert searched(L.Aggregate(L.OGD())) == ["steps", "rate"]
     assert searched(L.BanditNewton()) == ["lam", "gain"]
     with pytest.raises(jb.InputError, match="main_parameters: Unknown parameter 'nothing'"):
         searched(Picky())

@@ -198,7 +198,7 @@ def test_it_covers_where_a_result_does_not_say_how_runs_settled_or_what_is_worst
     assert coverage_and_width(pool(case).assign(blank), 64, 200)[0] >= 0.93
 
 
-@pytest.mark.parametrize("case", ["explore, then exploit", "commits to a point"])
+@pytest.mark.parametrize("case", ["explore, then exploit", "commits to a point", "a user's epsilon-greedy"])
 def test_it_covers_with_one_checkpoint(case):
     assert coverage_and_width(pool(case).isel(checkpoint=[-1]), 64, 200)[0] >= 0.93
 

@@ -35,9 +35,8 @@ def unseen_excess(data: xr.Dataset) -> np.ndarray:
     rounds, mean, error = (
         np.pad(data[name].values, ((0, 0), (1, 0))) for name in ("round", "regret_mean", "regret_se")
     )
-    eighth, half, final = (
-        mean[np.arange(len(mean)), (rounds <= share * horizon[:, None]).sum(axis=1) - 1] for share in (_SPELL, 1 / 2, 1)
-    )
+    marks = horizon[:, None] * [_SPELL, 1 / 2, 1]
+    eighth, half, final = np.transpose(list(map(np.interp, marks, np.nan_to_num(rounds, nan=np.inf), mean)))
     slack = rounding(data) * np.where(data["precision"].values == "float64", 1e-3, 1)
     gap, whole = worst / horizon, np.maximum(worst - final, 0)
 

@@ -40,6 +40,7 @@ class DMD(Modelled[Array]):
     """
 
     name = "dmd"
+    main_parameters = ("eta",)
     feedback = Feedback.GRADIENT
     eta: Step = param(
         step_size,

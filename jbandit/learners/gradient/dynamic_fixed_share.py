@@ -42,6 +42,7 @@ class DynamicFixedShare(Modelled[FixedShareState]):
     """
 
     name = "dynamic_fixed_share"
+    main_parameters = ("eta", "share", "rate")
     feedback = Feedback.SEVERAL_POINTS
     models: Converted[tuple[Model, ...]] = param(_check_models, "the models: matrices, or jnp functions of x or (t, x)")
     eta: Step = param(

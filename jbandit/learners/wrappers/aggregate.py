@@ -47,6 +47,7 @@ class Aggregate(Wrapper):
     """
 
     name = "aggregate"
+    main_parameters = ("steps", "rate")
     feedback = Feedback.GRADIENT
     plays_any_shape = False
     base: Learner = param(sees_gradients, "a learner with gradient feedback, its step left unset")
