@@ -57,7 +57,7 @@ def _with_traits(data: xr.Dataset) -> xr.Dataset:
     told = [getattr(getattr(Feedback, name, None), "value", name) for name in data["feedback"].values]
     traits = {
         "discrete": [float("K" in each["constants"]) for each in settings],
-        "recovers": [float(each.recovers) for each in learners],
+        "recovers": [float(each.recovers and "base" not in each.parameters()) for each in learners],
         "heavy_tails": 1.0
         * (has_tail & [not each.bounds_heavy_tails or "base" in each.parameters() for each in learners]),
         "tuned_by": np.full(len(settings), "", object),

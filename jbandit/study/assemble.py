@@ -17,10 +17,9 @@ from jbandit.engine.fingerprints import environment_codes
 from jbandit.engine.outcome import Outcome
 from jbandit.engine.program import Programs
 from jbandit.errors import InputError
-from jbandit.protocol import Learner
 from jbandit.schedule.plan import Plan
 from jbandit.store.identity import settings_of
-from jbandit.study.expand import possible_regret
+from jbandit.study.chance import traits_of
 from jbandit.study.precision import float32_is_safe
 from jbandit.study.provenance import told, tuning_of
 from jbandit.study.theory import Theory
@@ -75,18 +74,13 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
         for arena in {row.arena for row in rows}
     }
     is_safe = [row.dtype == "float64" or study.precision == "auto" or float32_is_safe(row.game) for row in rows]
-    possible = np.array(list(map(possible_regret, rows)))
     variables: dict[str, Any] = {
         "bound": (("row", "checkpoint"), padded([theory.bound for theory in theories])),
         "tail_bound": ("row", [theory.tail_bound for theory in theories]),
         "tail_risk": ("row", [theory.tail_risk for theory in theories]),
         "lower_bound": ("row", [theory.lower_bound for theory in theories]),
-        "worst_regret": ("row", list(map(_worst_regret, rows))),
+        **{name: ("row", values) for name, values in traits_of(rows, study.programs).items()},
         "feedback": ("row", texts([row.learner.feedback.name or row.learner.feedback.value for row in rows])),
-        "least_regret": ("row", possible[:, 0]),
-        "most_regret": ("row", possible[:, 1]),
-        "recovers": ("row", [float(row.learner.recovers and row.learner.keeps("recovers")) for row in rows]),
-        "heavy_tails": ("row", [float(_meets_heavy_tails(row.learner)) for row in rows]),
         "tuned_by": ("row", texts([tuning_of(row.given or row.learner, row.learner.problem) for row in rows])),
         "told_of": ("row", texts(told(rows))),
         "discrete": ("row", np.array([row.learner.domain.is_discrete for row in rows], float)),
@@ -140,20 +134,6 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
         "device": ", ".join(sorted({device for device, _ in machines})),
     }
     return Result(xr.Dataset(variables, coordinates, attributes))
-
-
-def _worst_regret(row: Row) -> float:
-    gap = np.nan if row.arena.comparator.given_as else row.learner.problem.largest_gap()
-    return row.horizon * gap if row.game.is_random() else 0.0
-
-
-def _meets_heavy_tails(learner: Learner) -> bool:
-    """Whether one outlier of the noise could mislead it for long."""
-    hints = learner.problem.hints
-    is_robust = learner.bounds_heavy_tails and learner.keeps("bounds_heavy_tails")
-    return bool(hints.noise_tail or hints.stray_noise) and (
-        not is_robust or any(map(_meets_heavy_tails, learner.bases()))
-    )
 
 
 def _costs(study: Plan, outcomes: Sequence[Outcome]) -> list[str]:

@@ -19,6 +19,7 @@ from jbandit.errors import InputError, concerning
 from jbandit.protocol import Environment, Feedback, Learner, Problem
 from jbandit.schedule.plan import Plan
 from jbandit.schedule.progress import progress_bar
+from jbandit.study.chance import possible_regret
 from jbandit.study.checkpoints import choose_checkpoints
 from jbandit.study.naming import coordinates_of, env_points, label_pairs, labelled, named_envs, within
 from jbandit.study.options import Options, completed
@@ -79,13 +80,6 @@ def _capped(
         if length and len(set(lengths)) > 1 and any(each and each > length for each in horizons):
             own = [*(each for each in horizons if each and each < length), length]
         yield from ((swept, env, each) for each in own)
-
-
-def possible_regret(row: Row) -> tuple[float, float]:
-    """The least and the most that a run can have, or NaN."""
-    least, most = row.learner.problem.regret_range()
-    is_known = not row.learner.problem.hints.no_bounds  # which says that its constants or comparator are in doubt
-    return (row.horizon * least, row.horizon * most) if is_known else (np.nan, np.nan)
 
 
 def _horizons(horizon: Any) -> list[int | None]:

@@ -47,6 +47,25 @@ def test_deterministic_runs_have_no_width(learners, env):
     assert gap.difference_low[0] == pytest.approx(gap.difference_high[0])
 
 
+def test_a_users_learner_that_ignores_all_draws_has_no_width():
+    class Alternates(jb.Learner):
+        feedback = jb.Feedback.ACTION_LOSS
+        heeds: bool
+
+        def init(self):
+            return 0.0
+
+        def act(self, total, round):
+            return (round.t + (total > 1e6)) % 2, None
+
+        def update(self, total, memo, loss, round):
+            return total + loss if self.heeds else total
+
+    table = jb.simulate(Alternates(jb.grid(False, True)), jb.envs.Arms([0.3, 0.7]), horizon=40, seeds=16).summary()
+    # The runs of the second agree too, but another could differ, and lose 8 more.
+    assert table.regret_high.tolist() == pytest.approx([8, 8 + 8 * (1 - 0.025 ** (1 / 16))])
+
+
 def test_an_event_that_was_never_seen_gets_clopper_and_pearsons_bound():
     assert reach(0.0, 50, 0.05, 1.0) == pytest.approx(stats.binomtest(0, 50).proportion_ci().high)
 

@@ -23,10 +23,12 @@ def worst_regret(data: xr.Dataset) -> np.ndarray:
 
     Where the problem does not say, it is twice the steepest that was seen, since a neutral start costs about half.
     """
+    if np.isfinite(known := data["worst_regret"].values).all():
+        return known
     curves = np.hstack([data["regret_curves"].values, data["regret_mean"].values[:, None]])
     slopes = np.diff(curves, prepend=0) / np.diff(data["round"].values, prepend=0)[:, None]
     seen = 2 * np.fmax.reduce(slopes, axis=(1, 2), initial=0) * data["horizon"].values
-    return np.where(np.isfinite(data["worst_regret"].values), data["worst_regret"].values, seen)
+    return np.where(np.isfinite(known), known, seen)
 
 
 def unseen_excess(data: xr.Dataset) -> np.ndarray:
@@ -58,4 +60,4 @@ def unseen_excess(data: xr.Dataset) -> np.ndarray:
 
     # One outlier of a heavy tail can mislead a run for good, and leaves no sign in the others.
     shown = np.minimum(whole, np.fmax.reduce([frozen, committed, waiting])) * (data["recovers"].values == 0)
-    return np.where(data["heavy_tails"].values == 1, whole, shown)
+    return np.where(data["heavy_tails"].values == 1, whole, shown) * (worst > 0)

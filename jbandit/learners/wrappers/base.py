@@ -20,7 +20,7 @@ class Wrapper(Learner[Any, Any]):
 
     # The base's own theorem decides where a bound holds.
     bounded_regrets = REGRETS
-    bounds_reacting = plays_any_shape = True
+    bounds_reacting = plays_any_shape = recovers = True
     base: Learner = param(checks.Part(Learner), "any learner")
 
     @property
