@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import html
+import math
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from jbandit.core.describe import as_text, describe
+from jbandit.core.describe import as_text, describe, flattened
 from jbandit.errors import InputError
 from jbandit.protocol import Learner
+from jbandit.protocol.relative import Times
 
 if TYPE_CHECKING:  # results need xarray and pandas, which are slow to import
     import pandas as pd
@@ -43,20 +46,33 @@ class Choice:
     def __repr__(self) -> str:
         verdict = "a gain over" if self.improved else "it is worse than" if self.worse else "no clear gain over"
         outside = f" {'; '.join(self.edges)}, so a better point may lie beyond." if self.edges else ""
-        chosen, (low, high) = as_text({"name": self.learner.title()} | describe(self.values)), self.gain_interval
+        parts = flattened(describe(self.learner))
+        values = {
+            key: f"×{each:.3g}" if parts.get(f"{key}.name") == Times.name else each for key, each in self.values.items()
+        }
+        chosen, (low, high) = as_text({"name": self.learner.title()} | describe(values)), self.gain_interval
         gain = f"{self.gain:.4g} (95%: {low:.4g} to {high:.4g})"
-        return f"Chose {chosen}. On fresh runs, {verdict} the baseline: {gain}.{outside}"
+        compared = "" if math.isnan(self.gain) else f" On fresh runs, {verdict} the baseline: {gain}."
+        return f"Chose {chosen}.{compared}{outside}"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Tuning(Choice):
     """Every choice, and their results on fresh runs.
 
-    It is itself the choice that did best in the search, on the first environment at its longest horizon.
+    It is itself the choice that did best in the search, on the first environment at its longest horizon. With
+    `shared`, it is the first learner's.
     """
 
     choices: tuple[Choice, ...]  # one for each learner and problem
     result: Result  # the chosen points and the baselines
+
+    @property
+    def learners(self) -> dict[str, Learner]:
+        """The winners by label, for a new study. A label with a winner for each problem gains the problem's name."""
+        winners = {(each.label, id(each.learner)): each for each in self.choices}
+        counts = Counter(label for label, _ in winners)
+        return {each.label if counts[each.label] == 1 else _name_of(each): each.learner for each in winners.values()}
 
     def of(self, label: str | None = None, **problem: Any) -> Choice:
         """The one choice for this learner, `horizon` or `environment`."""
@@ -68,11 +84,13 @@ class Tuning(Choice):
         return found[0]
 
     def summary(self) -> pd.DataFrame:
-        """A row for each choice, with its values and its gain."""
+        """A row for each choice, with its values and its gain. A parameter called gain is `learner.gain`."""
         import pandas as pd
 
         return pd.DataFrame(
-            {"learner": each.label, **each.problem, **describe(each.values), "gain": each.gain}
+            {"learner": each.label, **each.problem, **describe(each.values)}
+            | ({"learner.gain": each.values["gain"]} if "gain" in each.values else {})
+            | {"gain": each.gain}
             | dict(zip(("gain_low", "gain_high"), each.gain_interval, strict=True))
             | {"edges": "; ".join(each.edges)}
             for each in self.choices
@@ -85,6 +103,8 @@ class Tuning(Choice):
         return "".join(f"<p>{html.escape(line)}</p>" for line in self._headlines()) + self.result._repr_html_()
 
     def _headlines(self) -> list[str]:
+        if all(math.isnan(each.gain) for each in self.choices):  # so a shared choice is said once
+            return list(dict.fromkeys(f"{each.label}: {each!r}" for each in self.choices if each.values))
         return [f"{_name_of(each)}: " * (len(self.choices) > 1) + repr(each) for each in self.choices]
 
 

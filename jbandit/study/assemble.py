@@ -19,7 +19,9 @@ from jbandit.engine.program import Programs
 from jbandit.errors import InputError
 from jbandit.schedule.plan import Plan
 from jbandit.store.identity import settings_of
+from jbandit.study.chance import traits_of
 from jbandit.study.precision import float32_is_safe
+from jbandit.study.provenance import told, tuning_of
 from jbandit.study.theory import Theory
 
 _COORDINATES = {"learner", "horizon", "round", "row", "run", "curve", "checkpoint"}
@@ -29,7 +31,12 @@ _OF_ROWS = {
     *Theory._fields,
     "worst_regret",
     "feedback",
-    "sees_all",
+    "least_regret",
+    "most_regret",
+    "recovers",
+    "heavy_tails",
+    "tuned_by",
+    "told_of",
     "discrete",
     "first_nan",
     "seconds",
@@ -72,9 +79,10 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
         "tail_bound": ("row", [theory.tail_bound for theory in theories]),
         "tail_risk": ("row", [theory.tail_risk for theory in theories]),
         "lower_bound": ("row", [theory.lower_bound for theory in theories]),
-        "worst_regret": ("row", list(map(_worst_regret, rows))),
+        **{name: ("row", values) for name, values in traits_of(rows, study.programs).items()},
         "feedback": ("row", texts([row.learner.feedback.name or row.learner.feedback.value for row in rows])),
-        "sees_all": ("row", [float(row.learner.feedback.sees_all) for row in rows]),
+        "tuned_by": ("row", texts([tuning_of(row.given or row.learner, row.learner.problem) for row in rows])),
+        "told_of": ("row", texts(told(rows))),
         "discrete": ("row", np.array([row.learner.domain.is_discrete for row in rows], float)),
         "data_found": ("row", texts([about[row.arena][0] for row in rows])),
         "environment_code": ("row", texts(environment_codes(rows))),
@@ -117,6 +125,7 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
     attributes = {
         "format_version": FORMAT_VERSION,
         "seed": study.seed,
+        "interval": study.interval,
         "scaling": study.scaling or "",
         "swept": json.dumps(swept),
         "recorded": json.dumps([*(name for name, _ in rows[0].records), *_costs(study, outcomes)]),
@@ -125,11 +134,6 @@ def assemble(study: Plan, theories: Sequence[Theory], outcomes: Sequence[Outcome
         "device": ", ".join(sorted({device for device, _ in machines})),
     }
     return Result(xr.Dataset(variables, coordinates, attributes))
-
-
-def _worst_regret(row: Row) -> float:
-    gap = np.nan if row.arena.comparator.given_as else row.learner.problem.largest_gap()
-    return row.horizon * gap if row.game.is_random() else 0.0
 
 
 def _costs(study: Plan, outcomes: Sequence[Outcome]) -> list[str]:

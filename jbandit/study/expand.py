@@ -1,9 +1,8 @@
 """Check a study and expand it into rows, before anything runs."""
 
 import dataclasses
-import itertools
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -20,8 +19,9 @@ from jbandit.errors import InputError, concerning
 from jbandit.protocol import Environment, Feedback, Learner, Problem
 from jbandit.schedule.plan import Plan
 from jbandit.schedule.progress import progress_bar
+from jbandit.study.chance import possible_regret
 from jbandit.study.checkpoints import choose_checkpoints
-from jbandit.study.naming import coordinates_of, default_label, env_points, label_pairs, named_envs, within
+from jbandit.study.naming import coordinates_of, env_points, label_pairs, labelled, named_envs, within
 from jbandit.study.options import Options, completed
 from jbandit.study.precision import float32_is_safe, require_float64_suffices, survey_dtype
 from jbandit.study.staging import staged
@@ -42,17 +42,15 @@ def plan(learners: Learners, env: Environments, **options: Unpack[Options]) -> P
     count = sum(count_points(learner) for _, learner in pairs) * sum(count_points(e) for _, e in envs) * len(horizons)
     require_few_rows(count)
 
-    unlabelled = [learner for label, learner in pairs if label is None]
-    labelled = [(label or default_label(learner, unlabelled), learner) for label, learner in pairs]
     arenas = []
-    for (swept, given), wanted in itertools.product(env_points(envs), horizons):
+    for swept, given, wanted in _capped(env_points(envs), horizons):
         with within(swept):
             instance, problem, comparator = staged(given, wanted, own["regret"])
         arena = Arena(instance, comparator, choose_checkpoints(own["checkpoints"], problem.horizon, comparator))
         arenas.append((swept, arena, problem))
     rows = []
     with progress_bar(count, False if own["progress"] is False else None, "Tuning") as advance:
-        for label, learner in labelled:
+        for label, learner in labelled(pairs):
             with no_host_randomness(learner):
                 for swept, point in expand(learner):
                     for env_swept, arena, problem in arenas:
@@ -64,9 +62,25 @@ def plan(learners: Learners, env: Environments, **options: Unpack[Options]) -> P
         _require_swept(scaling, rows)
     elif len(horizons) > 1:
         scaling = "horizon"
+    if (interval := own["interval"]) == "gaffke" and np.isnan(list(map(possible_regret, rows))).any():
+        raise InputError('interval = "gaffke" needs the least and greatest possible regret, which are not known here.')
     programs = Programs()
     kept_runs = _kept_runs(rows, seeds, curves, programs)
-    return Plan(rows, range(seeds), own["seed"], precision, scaling, curves, kept_runs, own["tail_risk"], programs)
+    return Plan(
+        rows, range(seeds), own["seed"], precision, scaling, curves, kept_runs, own["tail_risk"], programs, interval
+    )
+
+
+def _capped(
+    points: list[tuple[dict[str, Any], Environment]], horizons: list[int | None]
+) -> Iterator[tuple[dict[str, Any], Environment, int | None]]:
+    """Each environment with each horizon. Where data differ in length, the shorter are played whole, once."""
+    lengths = [None if env.drawn_parameters() else env.length() for _, env in points]
+    for (swept, env), length in zip(points, lengths, strict=True):
+        own = horizons
+        if length and len(set(lengths)) > 1 and any(each and each > length for each in horizons):
+            own = [*(each for each in horizons if each and each < length), length]
+        yield from ((swept, env, each) for each in own)
 
 
 def _horizons(horizon: Any) -> list[int | None]:

@@ -11,6 +11,7 @@ from jbandit.core.module import has_grid
 from jbandit.core.sweep import expand
 from jbandit.errors import InputError, concerning
 from jbandit.protocol import Environment, Learner
+from jbandit.protocol.relative import as_shown
 
 _is_learner = checks.satisfying("a Learner, such as FKM()", lambda value: isinstance(value, Learner))
 
@@ -49,7 +50,13 @@ def within(coordinates: dict[str, Any]) -> contextlib.AbstractContextManager[Non
     return concerning(f"On {coordinates['environment']}") if "environment" in coordinates else contextlib.nullcontext()
 
 
-def default_label(learner: Learner, others: list[Learner]) -> str:
+def labelled(learners: Any) -> list[tuple[str, Learner]]:
+    pairs = label_pairs(learners)
+    unlabelled = [learner for label, learner in pairs if label is None]
+    return [(label or _default_label(learner, unlabelled), learner) for label, learner in pairs]
+
+
+def _default_label(learner: Learner, others: list[Learner]) -> str:
     """The learner's name, and its distinctive settings if no swept column tells it from a namesake."""
     namesakes = [other for other in others if other is not learner and other.title() == learner.title()]
     if not namesakes:
@@ -83,7 +90,7 @@ def distinctive(modules: list[Any], prefix: str = "") -> list[dict[str, Any]]:
 
 def coordinates_of(swept: dict[str, Any]) -> dict[str, Any]:
     """Swept values as the cells of a table: numbers, or else text."""
-    described = {key: describe(value) for key, value in swept.items()}
+    described = {key: describe(value) for key, value in as_shown(swept).items()}
     return {key: value if type(value) in (int, float) else as_text(value) for key, value in described.items()}
 
 
