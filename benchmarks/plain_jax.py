@@ -15,14 +15,14 @@ from measuring import timed, use_cores
 if "--gpu" not in sys.argv:
     use_cores(1)
 
-import jax  # noqa: E402
-import jax.numpy as jnp  # noqa: E402
-import numpy as np  # noqa: E402
+import jax
+import jax.numpy as jnp
+import numpy as np
 
-import jbandit as jb  # noqa: E402
-from jbandit.core.states import held, released  # noqa: E402
+import jbandit as jb
+from jbandit.core.states import held, released
 
-import real_learners as own  # noqa: E402
+import real_learners as own
 
 
 class Sigmoids(jb.envs.ContextualBandit):

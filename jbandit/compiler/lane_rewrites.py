@@ -100,7 +100,7 @@ def _dynamic_slice(equation: JaxprEqn, varies: Sequence[bool]) -> Rewritten:
         for axis in axes:
             place = once(_clipped(starts[axis], 0, shape[axis] - 1))
             array = jnp.expand_dims(pick_exactly(jnp.moveaxis(array, axis, 0), place), axis)
-        return array
+        return once(array)  # or the choice would be made again for each entry that it is multiplied into
 
     return sliced
 
@@ -158,7 +158,7 @@ def _gather(equation: JaxprEqn, varies: Sequence[bool]) -> Rewritten:
             )
 
         found = _for_each(read, indices.ndim - 1)(indices).reshape(*index_shape[:-1], *window)
-        return jnp.moveaxis(found, range(indices.ndim - 1, found.ndim), numbers.offset_dims)
+        return once(jnp.moveaxis(found, range(indices.ndim - 1, found.ndim), numbers.offset_dims))
 
     return gathered
 

@@ -135,18 +135,20 @@ def cores() -> int:
 
 def host_memory() -> int:
     """The bytes of main memory that this process may use: the machine's, or less in a container or a Slurm job."""
-    return min([psutil.virtual_memory().total, *_control_group_limits(), *_slurm_limits()])
+    return min([psutil.virtual_memory().total, *_control_group_limits(_ROOT), *_slurm_limits()])
 
 
-def _control_group_limits() -> Iterator[int]:
+@functools.cache
+def _control_group_limits(root: Path) -> list[int]:
     """The limits of this process's control groups and of their parents, in either version of the interface."""
-    groups = ["/"]
+    groups, limits = ["/"], []
     with contextlib.suppress(OSError):
-        groups += [line.split(":", 2)[-1] for line in (_ROOT / "proc/self/cgroup").read_text().splitlines()]
+        groups += [line.split(":", 2)[-1] for line in (root / "proc/self/cgroup").read_text().splitlines()]
     for group in {part.relative_to("/") for each in groups for part in (Path("/", each), *Path("/", each).parents)}:
         for limit in group / "memory.max", "memory" / group / "memory.limit_in_bytes":
             with contextlib.suppress(OSError, ValueError):  # there is no such file, or it says "max"
-                yield int((_ROOT / "sys/fs/cgroup" / limit).read_text())
+                limits.append(int((root / "sys/fs/cgroup" / limit).read_text()))
+    return limits
 
 
 def _slurm_limits() -> Iterator[int]:

@@ -95,6 +95,8 @@ def _reduce(log: Log, members: Any, hindsight: Hindsight, rules: _Rules, *, runs
     finals["loss"] = loss[:, -1]
     finals["status"] = status_of(readings, hindsight, rules.tolerance).astype(np.int8)
     finals["settled"] = _settled(regret, 2 * rules.epsilon * abs(loss[:, -1]), rules, xp)
+    if "place" in readings.latest:  # where losses are random, regret moves though the play does not
+        finals["settled"] = xp.maximum(finals["settled"], _settled(readings.latest["place"], 0, rules, xp))
     finals |= {name: values[None] for name, values in hindsight.details.items() if values.ndim == 1}
     if rules.shown is not None:
         curves = {name: values[:, rules.shown] for name, values in curves.items()}

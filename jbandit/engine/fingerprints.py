@@ -24,7 +24,7 @@ from jbandit.protocol import Draws, History, Learner, Round
 _ENGINE_REVISION = 1
 # Users' code with one of these gets a revision of its own, since a change to their lane rules moved some results.
 _REVISED_PRIMITIVES = "cholesky", "dynamic_slice", "dynamic_update_slice", "gather", "scatter"
-_NOT_COUNTED = "['out_of_range']"  # it only names the cause of a failure
+_NOT_COUNTED = "['out_of_range']", "[1].latest['place']"  # they only name the cause of a failure, or shape an interval
 
 
 class Fingerprint(NamedTuple):

@@ -9,8 +9,6 @@ import numpy as np
 from jbandit.core import cards, checks, machine
 from jbandit.engine.loop import Form, Lanes, Loop, Progress
 
-UNUSED_CARD = "JAX does not use this machine's GPU"
-
 
 class Player(NamedTuple):
     name: str  # which results record
@@ -41,7 +39,7 @@ def choose_player(loop: Loop, form: Form, lanes: Lanes, checkpoints: np.ndarray,
             return Player("kernel", form._replace(bulky=0, watchful=True), found)
         reason = found
     elif form.on_cpu and cards.is_one_unused():
-        reason = UNUSED_CARD
+        reason = "JAX does not use this machine's GPU"
     form = form._replace(graphs=not (form.on_cpu or fault))
     loop.prepare(loop.advancing(form), lanes, checkpoints, form.bulky)
     return Player(f"loop, as {reason}" if reason else "loop", form, loop.advancing(form))

@@ -142,6 +142,8 @@ class Game(Process):
         readings.sums.update(loss=answer.loss, realised=answer.realised, events=events | totals, records={})
         readings.latest.update(totals=dict.fromkeys(totals))  # only their names, which summaries show
         readings.latest.update({} if answer.scene is None else {"scored_by_answer": None})
+        if learner.domain.is_discrete is False and holds_user_code(learner):  # intervals must see it if it commits
+            readings.latest["place"] = jnp.sum(queries[0].ravel() * jnp.sqrt(2.0 + jnp.arange(queries[0].size)))
         readings.latest.update(records={name: jnp.asarray(each, float) for name, each in learner.details().items()})
         readings.peaks.update(excess=functools.reduce(jnp.maximum, map(learner.domain.excess, queries)))
         readings.peaks.update(nan=self._rounds_left_if_nan(state, round.t), out_of_range=env.is_out_of_range(scene))

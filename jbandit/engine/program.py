@@ -1,5 +1,6 @@
 """A process, traced once. Its loop, its checks and its fingerprint are all made from that trace."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jbandit.core import compiling, states
+from jbandit.core import compiling, jaxprs, states
 from jbandit.core.compiling import Traced
 from jbandit.core.module import Tree
 from jbandit.engine.loop import Carry, Loop, rounds_of
@@ -68,6 +69,23 @@ class Program:
         sums, latest, _ = self.step.shapes[1]
         curves = {"regret": sums["loss"], "realised_regret": sums["realised"]} | sums["events"] | sums["records"]
         return {name: each.size for name, each in (curves | latest["records"]).items() if each is not None}
+
+    @functools.cached_property
+    def loss_is_random(self) -> bool:
+        """Whether chance can reach a game's loss. A learner may be offered draws, or told noise, and use neither."""
+        leaves, _, rounds = self.inputs
+        drawn = [
+            each._replace(normal=True, uniform=True, address=each.address and each.address._replace(run=True))
+            for each in jax.tree.map(lambda leaf: False, rounds).values()
+        ]
+        fixed, random = [frozenset[int]()] * len(leaves), [frozenset([1] * each) for each in jax.tree.leaves(drawn)]
+        with contextlib.suppress(*jaxprs.UNREADABLE):
+            state, earlier = jaxprs.sources(self.init.jaxpr, fixed + random), None
+            while state != earlier:
+                later = jaxprs.sources(self.step.jaxpr, fixed + state + random)
+                earlier, state = state, [old | new for old, new in zip(state, later, strict=False)]
+            return bool(jax.tree.unflatten(jax.tree.structure(self.step.shapes), later)[1].sums["loss"])
+        return True
 
     @functools.cached_property
     def sizes(self) -> tuple[int, int]:

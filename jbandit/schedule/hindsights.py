@@ -30,6 +30,7 @@ from jbandit.schedule.snapshots import Snapshots
 
 _CACHE_BYTES = 2**28
 _SOLVED_AT_ONCE = 16  # runs. A solve cannot be interrupted, so it is kept short.
+_MOST_WITH_SPARES = 512  # runs. More would make many small blocks.
 _SOLVED_SIDE_BY_SIDE = 2**14
 _BYTES_WORTH_A_SECOND = 1e7  # a result that is larger for the time it took is quicker to work out again than to keep
 
@@ -100,7 +101,8 @@ class Hindsights:
                 program, here = self._programs.get(arena.survey, dtype), machine.cpus() if on_cpu else self._machine
                 runs = len(self._runs) if arena.survey.is_random() else 1
                 most = min(runs, _SOLVED_AT_ONCE) if comparator.replays else runs
-                spares = arena.survey.is_random() and not (comparator.replays or comparator.solves_each_prefix)
+                is_solved_slowly = comparator.replays or comparator.solves_each_prefix
+                spares = arena.survey.is_random() and runs <= _MOST_WITH_SPARES and not is_solved_slowly
                 here = here._replace(players=1) if most < runs else here
                 cut = choose_cut(program, arena.watched_rounds, 1, most, here, spares=spares)
                 self._jobs[key] = Job({"": arena.survey}, program, arena.watched_rounds, self._runs, cut)

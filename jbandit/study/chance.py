@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
-import jax
 import numpy as np
 
-from jbandit.core import jaxprs
 from jbandit.engine.arena import Row
-from jbandit.engine.program import Program, Programs
+from jbandit.engine.program import Programs
 from jbandit.protocol import Learner
 
 
 def traits_of(rows: Sequence[Row], programs: Programs) -> dict[str, np.ndarray]:
     """By their names in a result."""
     kinds = {(row.game.signature, row.dtype): row for row in rows}
-    is_random = {kind: _loss_is_random(programs.get(row.game, row.dtype)) for kind, row in kinds.items()}
+    is_random = {kind: programs.get(row.game, row.dtype).loss_is_random for kind, row in kinds.items()}
 
     def traits(row: Row) -> tuple[float, ...]:
         learner, problem = row.learner, row.learner.problem
@@ -36,19 +34,3 @@ def possible_regret(row: Row) -> np.ndarray:
 
 def _declares(learner: Learner, trait: str) -> bool:
     return getattr(learner, trait) and learner.keeps(trait) and all(_declares(each, trait) for each in learner.bases())
-
-
-def _loss_is_random(program: Program) -> bool:
-    """Whether any draw can reach the loss. A learner may be offered draws, or told noise, and use neither."""
-    leaves, _, rounds = program.inputs
-    blank = jax.tree.map(lambda leaf: False, rounds).values()
-    drawn = [
-        each._replace(normal=True, uniform=True, address=each.address and each.address._replace(run=True))
-        for each in blank
-    ]
-    fixed, random = [frozenset[str]()] * len(leaves), [frozenset(["draw"] * each) for each in jax.tree.leaves(drawn)]
-    state, earlier = jaxprs.sources(program.init.jaxpr, fixed + random), None
-    while state != earlier:
-        later = jaxprs.sources(program.step.jaxpr, fixed + state + random)
-        earlier, state = state, [old | new for old, new in zip(state, later, strict=False)]
-    return bool(jax.tree.unflatten(jax.tree.structure(program.step.shapes), later)[1].sums["loss"])

@@ -280,7 +280,7 @@ def test_a_card_that_jax_does_not_use_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(cards, "_DRIVER_FILES", [tmp_path])
     monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
     with jax.default_device("cpu"):
-        assert "JAX does not use this machine's GPU" in jb.simulate(**GRID).data.played_by.values[0]
+        assert "Played on the CPU: JAX does not use this machine's GPU" in repr(jb.simulate(**GRID))
 
 
 def test_a_client_plans_on_the_cpu_and_reserves_no_memory(monkeypatch):

@@ -95,6 +95,11 @@ CASES = {
     "epsilon-greedy under another feedback": (Renamed(1, 0.05), RenamedArms([0.3, 0.7]), np.inf),
     "a leader that stops updating": (StopsUpdating(), Arms([0.35, 0.65]), np.inf),
     "commits to a point": (CommitsToAPoint(), jb.envs.Linear([0.35], jb.domains.Box(-1, 1), noise=0.5), np.inf),
+    "commits on random losses": (
+        CommitsToAPoint(),
+        jb.envs.Linear([0.35], jb.domains.Box(-1, 1), noise=0.5, spread=0.1),
+        np.inf,
+    ),
     "thompson under heavy tails": (L.Thompson(), HEAVY, np.inf),
     "ucb1 under heavy tails": (L.UCB1(), HEAVY, np.inf),
     "ftl": (L.FTL(), ARMS, 1.5),

@@ -31,7 +31,15 @@ def as_html(data: xr.Dataset) -> str:
 def _blocks(data: xr.Dataset) -> Blocks:
     tabled = _benchmark(data) if is_benchmark(data) else _summary(data)
     comparators = rows.clipped(f"Regret is against {rows.comparators(data)}.", 200)
-    return [*tabled, f"{comparators} {notes.interval(data)}", *_first_notes(data)]
+    return [*tabled, f"{comparators} {notes.interval(data)} {_where_played(data)}", *_first_notes(data)]
+
+
+def _where_played(data: xr.Dataset) -> str:
+    devices, ways = str(data.attrs.get("device", "cpu")).replace("cpu", "the CPU"), list(data["played_by"].values)
+    if reasons := {way.partition(", as ")[2] for way in ways if "does not use" in way}:
+        return f"Played on {devices}: {min(reasons)}. Run `jbandit doctor`."
+    by_kernel = f", with {ways.count('kernel'):,} of {len(ways):,} rows by the kernel" * (devices != "the CPU")
+    return f"Played on {devices}{by_kernel}."
 
 
 def _benchmark(data: xr.Dataset) -> Blocks:
