@@ -87,11 +87,11 @@ T4 = Card(
 )
 
 
-def compiled_into(folder: Path, lowered: Any, options: dict[str, Any] | None = None) -> Any:
+def compiled_into(folder: Path, lowered: Any) -> Any:
     """The executable. XLA and Mosaic leave what they made of it in the folder."""
     with mock.patch.dict(os.environ, MOSAIC_GPU_DUMP_TO=str(folder)), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Error reading persistent compilation cache")  # which needs a real card
-        return lowered.compile((options or {}) | {"xla_dump_to": str(folder)})
+        return lowered.compile({"xla_dump_to": str(folder)})
 
 
 @contextlib.contextmanager
@@ -104,10 +104,9 @@ def as_accelerator() -> Iterator[None]:
 class Lowered(NamedTuple):
     program: Any
     lanes: int
-    options: dict[str, Any]
 
     def compile_into(self, folder: Path) -> Any:
-        return compiled_into(folder, self.program, self.options)
+        return compiled_into(folder, self.program)
 
 
 def lowered(card: Card, path: str, learner: jb.Learner, env: jb.Environment, **study: Any) -> Lowered:
@@ -128,5 +127,4 @@ def lowered(card: Card, path: str, learner: jb.Learner, env: jb.Environment, **s
             return Lowered(
                 jax.jit(advance, donate_argnums=3).lower(*card.shapes(arguments)),
                 job.cut.points * job.cut.runs,
-                compiling.GPU_OPTIONS if path == "loop" else {},
             )

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-_ROUND_DEPTH = 3  # the ordinary loop nests as block, segment, round. The kernel is launched in the first.
+_ROUND_DEPTH = 4  # the ordinary loop nests as block, segment, stretch, round. The kernel is launched in the first.
+_HOLDERS = "kWhile", "kCommandBuffer"
 _BYTES = {"pred": 1, "f64": 8, "s64": 8, "u64": 8}
 
 
@@ -30,7 +31,6 @@ class _Thunk(NamedTuple):
     kind: str
     name: str
     loops: int  # that it is inside
-    in_graph: bool
 
 
 def of_round(path: str, hlo: str, folder: Path, lanes: int) -> Counts:
@@ -42,10 +42,8 @@ def of_round(path: str, hlo: str, folder: Path, lanes: int) -> Counts:
         waits = sum(each.kind in ("kWhile", "kConditional") and each.loops >= 1 for each in thunks) + (launch.loops > 1)
         return Counts([len(deeper)], [waits], *_of_kernel(folder))
     levels = range(_ROUND_DEPTH, max(each.loops for each in thunks) + 1)
-    launched = [[each for each in thunks if each.loops == n and each.kind != "kWhile"] for n in levels]
-    waits = [
-        sum(each.kind == "kWhile" and each.loops == n - 1 and not each.in_graph for each in thunks) for n in levels
-    ]
+    launched = [[each for each in thunks if each.loops == n and each.kind not in _HOLDERS] for n in levels]
+    waits = [int(n > _ROUND_DEPTH) for n in levels]  # XLA counts the rounds, but not the turns of a loop inside one
     moved = _bytes_by_instruction(hlo)
     return Counts(
         list(map(len, launched)), waits, [sum(moved.get(each.name, 0) for each in own) / lanes for own in launched]
@@ -57,7 +55,7 @@ def _thunks(listing: str) -> Iterator[_Thunk]:
     for indent, kind, name in re.findall(r"^( *)\d+: (\w+) +\[.*?\] *(?:kernel=)?(\w*)", listing, re.MULTILINE):
         around = [each for each in around if each[0] < len(indent)]
         kinds = [each[1] for each in around]
-        yield _Thunk(kind, name, kinds.count("kWhile"), "kCommandBuffer" in kinds)
+        yield _Thunk(kind, name, kinds.count("kWhile"))
         around.append((len(indent), kind))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array, lax
 
 from jbandit.compiler.elementary import erf_inv
-from jbandit.compiler.exact_powers import HAS_OWN_LOG2, exact_log2, exact_power
+from jbandit.compiler.exactness import HAS_OWN_LOG2
 
 
 class Threads(Protocol):
@@ -85,7 +85,7 @@ _RESTATED: dict[str, Callable[..., Array]] = {
     "one_minus_square": lambda x: (1 + x) * (1 - x),
     "sign": lambda x: jnp.where(x > 0, 1, jnp.where(x < 0, -1, x)),
     "exp2": jnp.exp2 if HAS_OWN_LOG2 else lambda x: jnp.exp(x * np.log(2).item()),
-    "log2": exact_log2 if HAS_OWN_LOG2 else lambda x: jnp.log(x) * (1 / np.log(2)).item(),
+    "log2": jnp.log2 if HAS_OWN_LOG2 else lambda x: jnp.log(x) * (1 / np.log(2)).item(),
 }
 _ON_WHOLE_NUMBERS: dict[str, Callable[..., Array]] = {
     "abs": lambda x: (x ^ (sign := x >> 8 * x.dtype.itemsize - 1)) - sign,
@@ -130,5 +130,5 @@ def restated(
         is_safe = isinstance(last, np.integer) and last > 0 and (last < 32 or not name.startswith("shift"))
         return None if is_safe else _ON_WHOLE_NUMBERS[name]
     if name == "pow":
-        return functools.partial(exact_power, power=functools.partial(threads.library, name))
+        return lambda x, y: threads.library(name, x, y.astype(x.dtype))
     return functools.partial(threads.library, name) if name in _IN_LIBRARY.split() else _RESTATED.get(name)

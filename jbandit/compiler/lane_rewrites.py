@@ -227,7 +227,7 @@ def _gamma(equation: JaxprEqn, varies: Sequence[bool]) -> Rewritten:
 
 
 def product_by_rows(equation: Any, varies: Sequence[bool]) -> Rewritten:
-    """A product of one run's matrices as a sum of scaled rows. At these sizes a library's call takes longer."""
+    """A product of one run's matrices as a sum of scaled rows. At these sizes a CPU's library takes longer."""
     (contracted, batched), shapes = equation.params["dimension_numbers"], argument_shapes(equation)
     free = [[axis for axis in range(len(shapes[i])) if axis not in (*contracted[i], *batched[i])] for i in (0, 1)]
     counts = [math.prod(shapes[i][axis] for axis in free[i]) for i in (0, 1)]
@@ -238,7 +238,7 @@ def product_by_rows(equation: Any, varies: Sequence[bool]) -> Rewritten:
     )
     would_transpose = min(counts) == 1 and len(shapes[long]) - 1 in contracted[long] and terms > _TERMS_UNROLLED // 2
     is_mid_sized = 0 < terms <= 4 * _TERMS_UNROLLED and terms * math.prod(counts) <= _LARGEST_BY_ROWS
-    if not all(varies) or dtype.kind != "f" or would_transpose or not is_mid_sized:
+    if not all(varies) or dtype.kind != "f" or would_transpose or not is_mid_sized or not machine.on_cpu():
         return None
 
     def product(*factors: Array) -> Array:

@@ -187,6 +187,9 @@ def _while(params: dict[str, Any], inputs: list[Laned], layout: Layout) -> list[
             new = [where(going, own, old) for own, old in zip(new, values, strict=True)]
         return with_verdict(new)
 
+    if not (uneven or machine.on_cpu() or jaxprs.output_types(condition)[0].ndim):  # then XLA can count its turns
+        begun, always = _settled(start, varies, layout), jnp.ones((), bool)
+        return laned(lax.while_loop(lambda own: with_verdict(own)[1], lambda own: step((own, always))[0], begun))
     return laned(
         lax.while_loop(lambda state: jnp.any(state[1]), step, with_verdict(_settled(start, varies, layout)))[0]
     )

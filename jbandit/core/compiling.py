@@ -36,11 +36,8 @@ _EFFORTS: dict[str, dict[str, Any]] = {
     "some": _QUICK | {"xla_backend_optimization_level": 1},
     "most": {},
 }
-# A whole call becomes one CUDA graph, so that the tests of its loops do not wait for the host.
-GPU_OPTIONS: dict[str, Any] = {
-    "xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,CUSTOM_CALL,DYNAMIC_SLICE_FUSION,CONDITIONAL,WHILE",
-    "xla_gpu_graph_min_graph_size": 1,
-}
+# XLA's own use of CUDA graphs is kept. With `WHILE` among them too, a shuffle's loop went wrong on an H200.
+_WITHOUT_GRAPHS = {"xla_gpu_enable_command_buffer": ""}
 _MOST_KEPT = 64
 _reading, _readings = jax.make_user_context(), itertools.count()
 
@@ -74,11 +71,11 @@ def _platform() -> str:
 
 
 def jit(
-    function: Callable[..., Any], *, effort: str = "most", libraries: bool = False, graphs: bool = False, **options: Any
+    function: Callable[..., Any], *, effort: str = "most", libraries: bool = False, graphs: bool = True, **options: Any
 ) -> Any:
     """A newly traced `jax.jit(function)` with the options that suit the device.
 
-    On a CPU, `libraries` multiply matrices. On a GPU, a whole call may become one of CUDA's `graphs`.
+    On a CPU, `libraries` multiply matrices. On a GPU, XLA may launch CUDA's `graphs`.
     """
 
     def make(platform: str) -> Any:
@@ -90,22 +87,19 @@ def jit(
 
 @functools.cache
 def _compiler_options(platform: str, effort: str, libraries: bool, graphs: bool) -> dict[str, Any]:
-    """They only add speed, so one is left out if the user has set it, or if this XLA or this device cannot take it."""
+    """They only add speed, so one is left out if the user has set it, or if this XLA or this device fails with it."""
 
     def work(options: dict[str, Any]) -> bool:
         try:
-            if platform == "cpu":
-                return bool(jax.jit(lambda: None).lower().compile(options))
-            doubling = functools.partial(jax.lax.while_loop, lambda x: x < 5, lambda x: 2 * x)
-            compiled = jax.jit(doubling).lower(1).compile(options)
-            return [int(compiled(first)) for first in (1, 3, 5)] == [8, 6, 5]  # a graph is updated from its second run
+            ones = np.ones(256, np.float32)  # JAX 0.11 takes their arctangents for 0 in vectors of 512 bits
+            return np.allclose(jax.jit(jax.lax.atan).lower(ones).compile(options)(ones), np.pi / 4)
         except Exception:
             return False
 
     on_cpu = _CPU_OPTIONS | _EFFORTS[effort]
     if libraries:
         on_cpu["xla_disable_hlo_passes"] = f"{_ONE_FUNCTION},{on_cpu.get('xla_disable_hlo_passes', '')}".rstrip(",")
-    suiting = {"cpu": on_cpu, "gpu": GPU_OPTIONS if graphs else {}}.get(platform, {})
+    suiting = {"cpu": on_cpu, "gpu": {} if graphs else _WITHOUT_GRAPHS}.get(platform, {})
     wanted = {key: value for key, value in suiting.items() if key not in os.environ.get("XLA_FLAGS", "")}
     return wanted if not wanted or work(wanted) else {key: value for key, value in wanted.items() if work({key: value})}
 
@@ -132,6 +126,7 @@ class Traced(Generic[R]):
                 return jax.make_jaxpr(functools.partial(function), return_shape=True)(*jax.tree.map(unseen, args))
 
         self.arguments = jax.tree.map(lambda _: 0, args)  # their structure
+        self.built_in = built_in
         self.jaxpr, self.shapes = _with_own_conversions(trace)
 
     def __call__(self, *args: Any) -> R:

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jbandit.compiler.exact_powers import with_exact_powers
+from jbandit.compiler.exactness import made_exact
 from jbandit.compiler.lanes import Layout, over_lanes
 from jbandit.core import cards, compiling, machine
 from jbandit.core.choice import once
@@ -26,6 +26,7 @@ _CPU_BLOCK_BYTES = 2**17  # a block stays in cache; at twice this, a second core
 _ACCELERATOR_BLOCK_BYTES = 2**27
 _LONGEST_BLOCK, _LONGEST_AHEAD = 1024, 128
 _FEW_LANES = 16  # with fewer runs than this, what the state does not reach is vectorised along the rounds
+_FEW_FOR_A_CARD, _COUNTED_ROUNDS, _UNROLLED = 1024, 32, 1
 
 Lanes = tuple[Stack, Any, Any]  # a piece's points, the seed, and the numbers of its runs
 Drawn = list[tuple[Array, Array]]  # each stream's normals and uniforms
@@ -141,7 +142,7 @@ class Form(NamedTuple):
     bulky: int = 0  # as in a `Layout`
     brief: bool = False  # whether the work is too short to repay the compiler's best
     watchful: bool = True  # whether it reads every leaf of a user's state for NaN in every round
-    graphs: bool = False  # whether a GPU takes a whole call as one CUDA graph
+    graphs: bool = True  # whether XLA may launch a round as a CUDA graph
 
 
 class Loop:
@@ -168,6 +169,13 @@ class Loop:
     def round(self, leaves: list[Array], seed: Array, t: Array, run: Array, drawn: Drawn, carry: Carry) -> Carry:
         """Round t of one run."""
         return carry.after(*self._step(leaves, carry.state, rounds_of(self.streams, seed, run, t, drawn)))
+
+    def exact(self, function: Callable[..., Tree]) -> Callable[..., Tree]:
+        """For a card. Built-in code never tests a quotient for equality, and is spared that work."""
+        return made_exact(function, quotients=not self._step.built_in)
+
+    def _for_device(self, function: Callable[..., Tree]) -> Callable[..., Tree]:
+        return function if machine.on_cpu() else self.exact(function)
 
     def prepare(self, advance: Any, lanes: Lanes, checkpoints: np.ndarray, bulky: int = 0) -> None:
         """Compile `start` and an `advance` for such lanes. On an accelerator nothing runs yet, and both must fit."""
@@ -203,7 +211,7 @@ class Loop:
             return Carry.first(self._init(leaves, rounds_of(self.streams, seed, run, zero, own)), readings)
 
         def one_point(leaves: list[Array]) -> Carry:
-            carry = jax.vmap(_for_device(functools.partial(one_run, leaves)), -1, -1)(runs, drawn)
+            carry = jax.vmap(self._for_device(functools.partial(one_run, leaves)), -1, -1)(runs, drawn)
             return carry._replace(state=_laid_out(carry.state, Layout(len(runs), bulky)))
 
         carry = points.map(one_point)
@@ -216,8 +224,9 @@ class Loop:
     ) -> Progress:
         """Play a span of rounds, writing the tally to the log at each checkpoint."""
         layout = Layout(len(runs), form.bulky)
-        parts, looks_ahead = self.parts, not form.on_cpu or len(runs) < _FEW_LANES or points.count > 1
-        early = parts.ahead_of(points.varied) if looks_ahead else []
+        is_narrow = len(runs) < _FEW_LANES if form.on_cpu else points.count * len(runs) <= _FEW_FOR_A_CARD
+        parts = self.parts
+        early = parts.ahead_of(points.varied) if is_narrow or points.count > 1 else []
         per_round = len(runs) * (4 * self.draws_a_round + parts.bytes_of(early))
         block_bytes = _CPU_BLOCK_BYTES if form.on_cpu else _ACCELERATOR_BLOCK_BYTES
         length = min(max(block_bytes // max(per_round, 1), 4), _LONGEST_BLOCK)
@@ -239,11 +248,13 @@ class Loop:
             origin = first.played - lax.rem(first.played, np.int32(length))
             drawn = self.draw(seed, runs, origin + 1, length)
             rounds = origin + 1 + jnp.arange(length, dtype=jnp.int32)
-            known = _in_advance(_for_device(ahead), rounds, runs, drawn, along_rounds=along_rounds) if early else []
+            known = (
+                _in_advance(self._for_device(ahead), rounds, runs, drawn, along_rounds=along_rounds) if early else []
+            )
             block = _laid_out((drawn, known), layout, leading=1)
 
             def play_round(leaves: list[Array], index: Array, carry: Carry) -> Carry:
-                own = _for_device(functools.partial(one_round, leaves, origin + index + 1))
+                own = self._for_device(functools.partial(one_round, leaves, origin + index + 1))
                 return over_lanes(
                     own, runs, *jax.tree.map(lambda leaf: _row(leaf, index), block), carry, bulky=form.bulky
                 )
@@ -251,7 +262,8 @@ class Loop:
             def play(played: Array, end: Array, carry: Carry) -> Carry:
                 def one_point(leaves: list[Array], carry: Carry) -> Carry:
                     carry = carry._replace(tally=_laid_out(carry.tally, layout))
-                    carry = lax.fori_loop(played - origin, end - origin, functools.partial(play_round, leaves), carry)
+                    repeat = lax.fori_loop if form.on_cpu else _in_counted_stretches
+                    carry = repeat(played - origin, end - origin, functools.partial(play_round, leaves), carry)
                     tally = jax.tree.map(lambda leaf: jnp.moveaxis(leaf, layout.axis_in(leaf), -1), carry.tally)
                     return carry._replace(tally=tally)
 
@@ -278,8 +290,18 @@ class Loop:
         return blocks
 
 
-def _for_device(function: Callable[..., Tree]) -> Callable[..., Tree]:
-    return function if machine.on_cpu() else with_exact_powers(function)
+def _in_counted_stretches(first: Array, stop: Array, body: Callable[[Array, Carry], Carry], carry: Carry) -> Carry:
+    """`fori_loop`. A card waits for the host in each turn of a loop, unless XLA knows how many turns there are."""
+
+    def stretch(count: Array, carry: Carry) -> Carry:
+        def turn(state: tuple[Array, Carry], _: None) -> tuple[tuple[Array, Carry], None]:
+            return (state[0] + 1, body(*state)), None
+
+        return lax.scan(turn, (first + count * _COUNTED_ROUNDS, carry), None, _COUNTED_ROUNDS, unroll=_UNROLLED)[0][1]
+
+    body, stretches = jax.jit(body), (stop - first) // _COUNTED_ROUNDS  # so that it is traced once
+    carry = lax.fori_loop(np.int32(0), stretches, stretch, carry)
+    return lax.fori_loop(first + stretches * _COUNTED_ROUNDS, stop, body, carry)
 
 
 def _in_advance(function: Callable[..., Tree], rounds: Array, runs: Array, drawn: Drawn, *, along_rounds: bool) -> Tree:

@@ -40,7 +40,7 @@ def choose_player(loop: Loop, form: Form, lanes: Lanes, checkpoints: np.ndarray,
         reason = found
     elif form.on_cpu and cards.is_one_unused():
         reason = "JAX does not use this machine's GPU"
-    form = form._replace(graphs=not (form.on_cpu or fault))
+    form = form._replace(graphs=not fault)
     loop.prepare(loop.advancing(form), lanes, checkpoints, form.bulky)
     return Player(f"loop, as {reason}" if reason else "loop", form, loop.advancing(form))
 

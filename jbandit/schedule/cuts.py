@@ -24,8 +24,9 @@ _BRIEF_OPERATIONS, _SPARE_OPERATIONS, _OPERATIONS_FOR_A_DRAW = 2e9, 5e8, 60
 _STANDARD_RUNS, _FEW_PIECES = (64, 16), 32
 _ACCELERATOR_LANES, _LANES_WORTH_A_POINT = 2**20, 32
 # Operations a second: of a core, and of an H100 in the kernel and in the loop.
-_CORE_RATE, _KERNEL_RATE, _LOOP_RATE = 1e10, 1e13, 5e11
-_THREAD_SECONDS, _EQUATION_SECONDS = 2e-9, 2e-7  # however few the lanes: an operation in the kernel, or in the loop
+_CORE_RATE, _KERNEL_RATE, _LOOP_RATE = 5e9, 1.5e13, 1e12
+_THREAD_SECONDS, _EQUATION_SECONDS = 1e-9, 1.2e-7  # however few the lanes: an operation in the kernel, or in the loop
+_INNER_LOOP_SECONDS = 1e-4  # in a round of the loop, whose turns wait for the host
 _COMPILING_SECONDS = 3.0  # that a card takes longer than a core
 _KERNEL_BYTES, _KERNEL_OPERATIONS = 1200, 30_000  # a larger state or round is likely to play in the loop
 _WORKING_COPIES = 3  # of a round's largest value. The compiled program's own needs are checked before it plays.
@@ -136,7 +137,7 @@ def _repays(
     ):
         least, rate = operations * _THREAD_SECONDS, _KERNEL_RATE
     else:
-        least, rate = parts.equations * _EQUATION_SECONDS, _LOOP_RATE
+        least, rate = parts.equations * _EQUATION_SECONDS + parts.cost.branches * _INNER_LOOP_SECONDS, _LOOP_RATE
     turns = math.ceil(lanes / (cut.points * cut.runs) / machine.players)
     return (
         _COMPILING_SECONDS + turns * horizon * max(least, operations * cut.points * cut.runs / rate / speed) < on_cores
@@ -157,7 +158,8 @@ def _for_accelerators(lanes: int, points: int, runs: int, machine: Machine) -> C
         cuts = [Cut(math.ceil(points / across), math.ceil(runs / along), together=True) for across, along in shapes]
         if fitting := [cut for cut in cuts if cut.points * cut.runs <= lanes]:
             break
-    return min(fitting, key=cost)._replace(bulky=_BULKY)
+    best = min(fitting, key=cost)
+    return best._replace(together=best.points > 1, bulky=_BULKY)  # an axis of one would keep transposes from merging
 
 
 def _even_share(total: int, most: int) -> int:

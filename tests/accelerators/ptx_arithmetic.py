@@ -1,4 +1,4 @@
-"""PTX's arithmetic, as its manual defines it. What a card only approximates is exact here."""
+"""PTX's arithmetic, as its manual defines it. What a card approximates is exact here, apart from quotients."""
 
 import functools
 import operator
@@ -87,6 +87,9 @@ def _of_floats(name, options, a, *others):
         return abs(a) if name == "abs" else -a if name == "neg" else np.copysign(others[0], a)
     if name == "fma":
         return _rounded(_fused(a, *others), a.dtype, options)
+    if name == "div" and "rn" not in options:  # a product with the rounded reciprocal
+        fraction, power = np.frexp(others[0])
+        return np.ldexp(a.astype(float) * (1 / fraction), -power).astype(a.dtype)
     function = {
         **{key: getattr(operator, key) for key in ("add", "sub", "mul")},
         "div": np.divide,

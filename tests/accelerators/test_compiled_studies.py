@@ -1,4 +1,4 @@
-"""Whole studies by the kernel as it is compiled, beside the CPU's loop."""
+"""Whole studies by the kernel as it is compiled, and by a card's loop, beside the CPU's loop."""
 
 import jax
 import jax.numpy as jnp
@@ -7,20 +7,22 @@ import pytest
 import jbandit as jb
 from jbandit.engine.kernel import trial
 
-from accelerators.compiled import needs_a_compiler, play_compiled_kernels
+from accelerators.compiled import HAS_CARD, needs_a_compiler, play_compiled_kernels
 from contract.cases import CASES, assert_kernel_agrees
 
-pytestmark = needs_a_compiler
+on_a_card = pytest.mark.skipif(not HAS_CARD, reason="it needs a GPU")
+pytestmark = [needs_a_compiler, pytest.mark.parametrize("way", ["kernel", pytest.param("loop", marks=on_a_card)])]
 
 
-def by_loop_and_kernel(monkeypatch, *study, **options):
+def by_cpu_and_card(way, monkeypatch, *study, **options):
     monkeypatch.setenv("JBANDIT_KERNEL", "off")
     with jax.default_device("cpu"):
-        by_loop = jb.simulate(*study, **options).data
-    play_compiled_kernels(monkeypatch)
+        by_cpu = jb.simulate(*study, **options).data
+    if way == "kernel":
+        play_compiled_kernels(monkeypatch)
     monkeypatch.setattr(trial, "_kernels", type(trial._kernels)())
     with jax.default_device(jax.devices()[0]):
-        return by_loop, jb.simulate(*study, **options).data
+        return by_cpu, jb.simulate(*study, **options).data
 
 
 class Turning(jb.Learner):
@@ -50,12 +52,12 @@ RARE_ROUNDS = {
 
 
 @pytest.mark.parametrize("name", RARE_ROUNDS)
-def test_rare_rounds(name, monkeypatch):
+def test_rare_rounds(name, way, monkeypatch):
     learner, rounds_at_one = RARE_ROUNDS[name]
     env = jb.envs.Linear([1.0], jb.domains.Ball(1))
-    by_loop, by_kernel = by_loop_and_kernel(monkeypatch, learner, env, horizon=1000, seeds=2)
-    assert by_kernel.played_by.item() == "kernel"
-    assert by_kernel.final_regret[0, 0] == by_loop.final_regret[0, 0] == pytest.approx(2 * rounds_at_one)
+    by_cpu, by_card = by_cpu_and_card(way, monkeypatch, learner, env, horizon=1000, seeds=2)
+    assert by_card.played_by.item() == way
+    assert by_card.final_regret[0, 0] == by_cpu.final_regret[0, 0] == pytest.approx(2 * rounds_at_one)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +65,7 @@ def test_rare_rounds(name, monkeypatch):
     [pytest.param(case, marks=[pytest.mark.slow] * bool(index % 23)) for index, case in enumerate(CASES)],
     ids=lambda case: f"{case.learner.title()}-{case.env.title()}",
 )
-def test_contract_cases(case, monkeypatch):
+def test_contract_cases(case, way, monkeypatch):
     options = {"horizon": 100, "seeds": 16, "checkpoints": "all", "record": "play", "precision": "float64"}
-    by_loop, by_kernel = by_loop_and_kernel(monkeypatch, case.learner, case.env, regret=case.regret, **options)
-    assert_kernel_agrees(case, by_kernel, by_loop)
+    by_cpu, by_card = by_cpu_and_card(way, monkeypatch, case.learner, case.env, regret=case.regret, **options)
+    assert_kernel_agrees(case, by_card, by_cpu)

@@ -229,7 +229,7 @@ def test_a_card_with_no_room_for_one_run_says_so(monkeypatch):
 
 
 def test_a_study_outlives_a_fault_in_cuda_graphs(monkeypatch, unmoved):
-    failing_while(lambda _, player: player.form.graphs, "INTERNAL: Failed to update a graph", monkeypatch)
+    failing_while(lambda job, player: player.form.graphs, "INTERNAL: Failed to update a graph", monkeypatch)
     with on("gpu"):
         result = jb.simulate(**GRID)
     assert_same(result, unmoved)
@@ -238,9 +238,9 @@ def test_a_study_outlives_a_fault_in_cuda_graphs(monkeypatch, unmoved):
 
 def test_a_users_xla_flags_win(monkeypatch):
     options, key = compiling._compiler_options.__wrapped__, "xla_gpu_enable_command_buffer"
-    assert key in options("gpu", "most", False, True)
-    monkeypatch.setenv("XLA_FLAGS", f"--{key}=")
-    assert key not in options("gpu", "most", False, True)
+    assert key in options("gpu", "most", False, False)
+    monkeypatch.setenv("XLA_FLAGS", f"--{key}=FUSION")
+    assert key not in options("gpu", "most", False, False)
 
 
 def card(capability, version="cuda 13000", platform="gpu"):

@@ -15,7 +15,7 @@ from jax import lax
 from jax.experimental import pallas
 
 from jbandit.compiler import arithmetic, splitting
-from jbandit.compiler.exact_powers import with_exact_powers
+from jbandit.compiler.exactness import made_exact
 from jbandit.compiler.splitting import Splitter, shaped
 from jbandit.core import compiling, jaxprs
 from jbandit.engine.kernel import launch
@@ -67,7 +67,7 @@ def awkward(dtype):
 def in_kernel(function, own, shared=()):
     """`function(*own, *shared)` by the kernel's means. A thread has a row of each of `own`, and a block of `shared`."""
     types = [jax.ShapeDtypeStruct(each.shape[1:], each.dtype) for each in (*own, *shared)]
-    jaxpr, like = jax.make_jaxpr(function, return_shape=True)(*types)
+    jaxpr, like = jax.make_jaxpr(made_exact(function), return_shape=True)(*types)
     count, like = len(own[0]), jax.tree.leaves(like)
 
     def packed(array):
@@ -224,9 +224,7 @@ def test_what_is_whole_on_a_cpu_is_whole_on_a_card(way, dtype):
     n = np.arange(1, 4097).astype(dtype)
     with jax.enable_x64(dtype == "float64"):
         found = (
-            in_kernel(at_whole_numbers, [n])
-            if way == "kernel"
-            else jax.jit(jax.vmap(with_exact_powers(at_whole_numbers)))(n)
+            in_kernel(at_whole_numbers, [n]) if way == "kernel" else jax.jit(jax.vmap(made_exact(at_whole_numbers)))(n)
         )
         pairs = enumerate(zip(found, _by_xla(at_whole_numbers)(n), strict=True))
         faults = {

@@ -63,7 +63,7 @@ class Kernel:
         places = [place for place in range(len(points.first)) if place not in (*points.varied, *self._constants)]
         shared = [jnp.stack([played, end]), seed, *(points.first[place] for place in places)]
         require_types(types)
-        one_round = jax.make_jaxpr(self._round)(
+        one_round = jax.make_jaxpr(self._loop.exact(self._round))(
             points.first, seed, end, types[0], jax.tree.unflatten(structure, types[fixed:])
         )
 
