@@ -1,5 +1,6 @@
 """Count what a round costs, from the listings that XLA and Mosaic write as they compile for a GPU."""
 
+import itertools
 import math
 import re
 import subprocess
@@ -41,6 +42,8 @@ def of_round(path: str, hlo: str, folder: Path, lanes: int) -> Counts:
         deeper = [each for each in thunks if each.loops > 1]
         waits = sum(each.kind in ("kWhile", "kConditional") and each.loops >= 1 for each in thunks) + (launch.loops > 1)
         return Counts([len(deeper)], [waits], *_of_kernel(folder))
+    counted = next(place for place, each in enumerate(thunks) if each.loops == _ROUND_DEPTH)
+    thunks = list(itertools.takewhile(lambda each: each.loops >= _ROUND_DEPTH, thunks[counted:]))
     levels = range(_ROUND_DEPTH, max(each.loops for each in thunks) + 1)
     launched = [[each for each in thunks if each.loops == n and each.kind not in _HOLDERS] for n in levels]
     waits = [int(n > _ROUND_DEPTH) for n in levels]  # XLA counts the rounds, but not the turns of a loop inside one
