@@ -4,6 +4,7 @@ There 3.0**1 and log2(8.0) are 2.9999999999999996, and 49/7 in float32 is 7.0000
 would never end. A *short* number is one whose last four bits are 0.
 """
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -72,6 +73,8 @@ def made_exact(function: Callable[..., R], *, quotients: bool = True) -> Callabl
 
     def call(*args: Any) -> R:
         jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
-        return jax.tree.unflatten(jax.tree.structure(shapes), evaluate(jaxpr, *jax.tree.leaves(args)))
+        with contextlib.suppress(*jaxprs.UNREADABLE):
+            return jax.tree.unflatten(jax.tree.structure(shapes), evaluate(jaxpr, *jax.tree.leaves(args)))
+        return function(*args)
 
     return call

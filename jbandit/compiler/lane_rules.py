@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jbandit.core import machine
 from jbandit.core.choice import once
 from jbandit.core.jaxprs import argument_shapes, bind
 
@@ -114,8 +115,10 @@ def _pad(equation: Any, inputs: list[Laned], lanes: int) -> Array | None:
 
 
 def _arg_extreme(extreme: Callable[..., Array], equation: Any, inputs: list[Laned], lanes: int) -> Array:
-    """Two plain reductions, which vectorise where XLA's paired one does not."""
+    """Two plain reductions, which a CPU vectorises where it does not XLA's paired one."""
     values, (axis,) = inputs[0].value, equation.params["axes"]
+    if not machine.on_cpu():
+        return _on_leading_axes(equation, inputs, lanes)[0]
     if jnp.issubdtype(values.dtype, jnp.floating):
         values = once(values)  # computed twice, they could round differently, and none would equal the extreme
     index = lax.broadcasted_iota(equation.params["index_dtype"], values.shape, axis)

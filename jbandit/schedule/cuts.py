@@ -23,7 +23,7 @@ _MID_SIZED_STATE, _MID_SIZED_RUNS, _LONG_ROUND = 2**11, 64, 1000
 _BRIEF_OPERATIONS, _SPARE_OPERATIONS, _OPERATIONS_FOR_A_DRAW = 2e9, 5e8, 60
 _STANDARD_RUNS, _FEW_PIECES = (64, 16), 32
 _ACCELERATOR_LANES, _LANES_WORTH_A_POINT = 2**20, 32
-# Operations a second: of a core, and of an H100 in the kernel and in the loop.
+# Operations a second: of a core, and of an H200 in the kernel and in the loop.
 _CORE_RATE, _KERNEL_RATE, _LOOP_RATE = 5e9, 1.5e13, 1e12
 _THREAD_SECONDS, _EQUATION_SECONDS = 1e-9, 1.2e-7  # however few the lanes: an operation in the kernel, or in the loop
 _INNER_LOOP_SECONDS = 1e-4  # in a round of the loop, whose turns wait for the host
@@ -129,19 +129,14 @@ def _repays(
     parts, lanes = program.loop.parts, points * runs
     cores = min(machine.host.players, math.ceil(lanes / _VECTOR_RUNS))
     on_cores = horizon * operations * max(lanes, _VECTOR_RUNS // 2) / cores / _CORE_RATE
-    if (
-        machine.has_kernel
-        and kernel_mode() != "off"
-        and program.sizes[0] <= _KERNEL_BYTES
-        and operations <= _KERNEL_OPERATIONS
-    ):
+    is_small = program.sizes[0] <= _KERNEL_BYTES and operations <= _KERNEL_OPERATIONS
+    if is_small and machine.has_kernel and kernel_mode() != "off":
         least, rate = operations * _THREAD_SECONDS, _KERNEL_RATE
     else:
         least, rate = parts.equations * _EQUATION_SECONDS + parts.cost.branches * _INNER_LOOP_SECONDS, _LOOP_RATE
+    a_round = max(least, operations * cut.points * cut.runs / rate / speed)
     turns = math.ceil(lanes / (cut.points * cut.runs) / machine.players)
-    return (
-        _COMPILING_SECONDS + turns * horizon * max(least, operations * cut.points * cut.runs / rate / speed) < on_cores
-    )
+    return _COMPILING_SECONDS + turns * horizon * a_round < on_cores
 
 
 def _for_accelerators(lanes: int, points: int, runs: int, machine: Machine) -> Cut:

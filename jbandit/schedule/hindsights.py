@@ -92,9 +92,8 @@ class Hindsights:
     def _job(self, arena: Arena, dtype: str, *, on_cpu: bool) -> Job | None:
         """There is none if the comparator needs no scenes, or if an accelerator would have to replay them."""
         comparator, key = arena.comparator, (arena, dtype, on_cpu)
-        if not comparator.watches or not (
-            on_cpu or (self._machine.speeds.get("float64", 1) and not comparator.replays)
-        ):
+        suits_card = self._machine.speeds.get("float64", 1) and not comparator.replays
+        if not (comparator.watches and (on_cpu or suits_card)):
             return None
         with self._lock:
             if key not in self._jobs:

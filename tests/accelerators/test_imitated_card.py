@@ -51,6 +51,12 @@ STUDIES = {
     "a failing learner": {"learners": Doomed(jb.grid(1, 2)), "env": E.Quadratic([0, 0], BALL, noise=0.1)},
     "dynamic regret": {"learners": L.OGD(), "env": E.DriftingTarget(path_length=2), "regret": "dynamic"},
     "an adversary": {"learners": L.FKM(jb.grid(0.1, 0.2)), "env": E.Contrarian(BALL)},
+    "long stretches of a shuffled data set": {
+        "learners": L.Exp3(jb.grid(0.1, 0.2)),
+        "env": E.Classification(np.arange(200.0)[:, None] % 7, np.arange(200) % 3),
+        "horizon": 200,
+        "checkpoints": [3, 200],
+    },
     "no randomness": {"learners": L.EG(jb.grid(0.1, 0.2)), "env": E.Portfolio(relatives(20))},
 }
 
