@@ -9,10 +9,10 @@ import jax
 import numpy as np
 import pytest
 
+from benchmarks import absent_gpu
 from jbandit.engine.kernel import launch
 from jbandit.engine.kernel.threads import OnCard
 
-import absent_gpu
 from accelerators.ptx_machine import Program
 
 HAS_CARD = jax.default_backend() == "gpu"
