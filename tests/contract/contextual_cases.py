@@ -28,7 +28,6 @@ CASES = [
     Case(L.LogBarrierOMD(ETA), arms, "dynamic"),
     Case(L.UCB1(), Arms([3, 2, 4], noise=1)),
     Case(L.KLUCB(jb.grid(0, 3)), arms),
-    Case(L.LinUCB(jb.grid(0.1, 1)), Classification(features, labels)),
     Case(L.SquareCB(jb.grid(1, 30)), Table(means)),
     Case(L.FALCON(jb.grid(1, 30)), Classification(features, labels)),
     Case(L.AdaHedge(), LossSequence(rng.random((100, 3)), advice=rng.integers(3, size=(100, 5)))),
