@@ -1,3 +1,4 @@
+import itertools
 import os
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +15,24 @@ import pytest
 
 import jbandit as jb
 from jbandit.schedule.runner import Runner
+
+NEVER_HALVED = "test_contract", "test_a_learners_example_runs"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--halved", action="store_true", help="Run half the cases of each test that has over 40.")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("halved"):
+        tests = [list(cases) for _, cases in itertools.groupby(items, lambda item: item.nodeid.partition("[")[0])]
+        items[:] = [
+            case
+            for cases in tests
+            for place, case in enumerate(cases)
+            if len(cases) <= 40 or case.originalname in NEVER_HALVED or place % 4 in (0, 3)
+        ]
 
 
 @pytest.fixture

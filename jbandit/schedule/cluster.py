@@ -1,5 +1,6 @@
 """What an executor's workers offer. A Dask cluster can say, and any other is taken to be on one machine."""
 
+import contextlib
 import os
 import socket
 import time
@@ -56,9 +57,10 @@ def _once_started(client: Any) -> dict[str, _Worker]:
 
 def for_cards(executor: Any) -> Executor:
     """One that prefers a single worker for each accelerator, so that no two take turns with its time and memory."""
-    client = getattr(executor, "_client", None)
-    workers = client.run(_this_worker, on_error="ignore") if client else {}
-    chosen = {each.cards: address for address, each in workers.items() if not each.machine.on_cpu}
-    if client is None or len(chosen) in (0, len(workers)):
-        return executor
-    return client.get_executor(**{"workers": list(chosen.values()), "allow_other_workers": True} | executor._kwargs)
+    with contextlib.suppress(Exception):  # it is not Dask's, or its first piece will tell what is wrong
+        workers = executor._client.run(_this_worker)
+        chosen = {each.cards: address for address, each in workers.items() if not each.machine.on_cpu}
+        if 0 < len(chosen) < len(workers):
+            preferred = {"workers": list(chosen.values()), "allow_other_workers": True}
+            return executor._client.get_executor(**preferred | executor._kwargs)
+    return executor
