@@ -44,13 +44,14 @@ BY_HAND, REGRET_BY_HAND = Case(Epochs(), envs.Linear([1.0], domains.Ball(1))), 2
 _ETA, _ARMS = grid(0.02, 0.1), envs.Arms([0.5, 0.2, 0.7])
 _TRIANGLE = domains.Polytope([[-1, 0], [0, -1], [1, 2]], [0.5, 0.5, 1])
 _FEATURES = np.random.default_rng(0).normal(size=(HORIZON, 2))
+_LABELS = np.sum(_FEATURES > 0, axis=1)
 # The tests' contract suite holds these too.
 SAMPLE = [
     Case(learners.TwoPointFKM(_ETA, 0.1), envs.Distance([1, 1], _TRIANGLE)),
     Case(learners.TwoPointScrible(_ETA, 1.0), envs.Quadratic([1, 1], _TRIANGLE, noise=0.1)),
     Case(learners.Thompson(), _ARMS),
     Case(learners.LinTS(grid(0.1, 1)), envs.LinearPayoffs([0.3, -0.2], 3, noise=0.1)),
-    Case(learners.LinUCB(grid(0.1, 1)), envs.Classification(_FEATURES, np.sum(_FEATURES > 0, axis=1))),
+    Case(learners.LinUCB(grid(0.1, 1)), envs.Classification(features=_FEATURES, labels=_LABELS)),
     Case(learners.Restart(learners.Exp3(0.3), grid(5, 37)), envs.SwitchingArms([0.1, 0.9, 0.5]), "dynamic"),
 ]
 
