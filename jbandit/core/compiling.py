@@ -36,7 +36,7 @@ _EFFORTS: dict[str, dict[str, Any]] = {
     "some": _QUICK | {"xla_backend_optimization_level": 1},
     "most": {},
 }
-# XLA's own use of CUDA graphs is kept. With `WHILE` among them too, a shuffle's loop went wrong on an H200.
+# XLA's own use of CUDA graphs is kept. Do not add `WHILE`: see docs/architecture.md.
 _WITHOUT_GRAPHS = {"xla_gpu_enable_command_buffer": ""}
 _MOST_KEPT = 64
 _reading, _readings = jax.make_user_context(), itertools.count()

@@ -26,7 +26,8 @@ _CPU_BLOCK_BYTES = 2**17  # a block stays in cache; at twice this, a second core
 _ACCELERATOR_BLOCK_BYTES = 2**27
 _LONGEST_BLOCK, _LONGEST_AHEAD = 1024, 128
 _FEW_LANES = 16  # with fewer runs than this, what the state does not reach is vectorised along the rounds
-_FEW_FOR_A_CARD, _COUNTED_ROUNDS, _UNROLLED = 1024, 32, 1
+_FEW_FOR_A_CARD = 1024  # lanes. With more, working ahead costs more in memory traffic than it saves in launches.
+_COUNTED_ROUNDS = 32
 
 Lanes = tuple[Stack, Any, Any]  # a piece's points, the seed, and the numbers of its runs
 Drawn = list[tuple[Array, Array]]  # each stream's normals and uniforms
@@ -297,7 +298,7 @@ def _in_counted_stretches(first: Array, stop: Array, body: Callable[[Array, Carr
         def turn(state: tuple[Array, Carry], _: None) -> tuple[tuple[Array, Carry], None]:
             return (state[0] + 1, body(*state)), None
 
-        return lax.scan(turn, (first + count * _COUNTED_ROUNDS, carry), None, _COUNTED_ROUNDS, unroll=_UNROLLED)[0][1]
+        return lax.scan(turn, (first + count * _COUNTED_ROUNDS, carry), None, _COUNTED_ROUNDS)[0][1]
 
     body, stretches = jax.jit(body), (stop - first) // _COUNTED_ROUNDS  # so that it is traced once
     carry = lax.fori_loop(np.int32(0), stretches, stretch, carry)
