@@ -164,7 +164,8 @@ class Loop:
 
     @functools.cached_property
     def parts(self) -> Parts | Unread:
-        with compiling.precision(self._dtype):  # reading a trace may trace some of its calls
+        # Reading a trace may trace some of its calls, and its cost must not depend on which device asks first.
+        with compiling.precision(self._dtype), machine.on_host():
             return parts_of(self._step)
 
     def round(self, leaves: list[Array], seed: Array, t: Array, run: Array, drawn: Drawn, carry: Carry) -> Carry:
