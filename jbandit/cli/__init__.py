@@ -1,6 +1,5 @@
 """The `jbandit` command, and the pages that it makes from the code."""
 
-from jbandit.cli import doctor
 from jbandit.cli.commands import app, main
 
-__all__ = ["app", "doctor", "main"]
+__all__ = ["app", "main"]

@@ -460,6 +460,18 @@ def example(name: Annotated[str | None, typer.Argument(help="The example to prin
     typer.echo(_EXAMPLES[name].read_text(encoding="utf-8"), nl=False)
 
 
+@app.command()
+def doctor() -> None:
+    """Show the versions and devices, check a GPU's results against the CPU's, and time it.
+
+    It takes about three minutes with a GPU, and seconds without. It sends nothing anywhere.
+    Exits with 1 if results disagree.
+    """
+    from jbandit.verification.doctor import examine
+
+    raise typer.Exit(0 if examine(typer.echo) else 1)
+
+
 def main() -> None:
     """The entry point. Unlike the library, the command owns its process, so it turns on JAX's compilation cache."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jbandit", platform.node())

@@ -1,6 +1,6 @@
 """The functions that `jax.random` spends its time in, restated in plain arithmetic.
 
-Mosaic GPU lacks two of them. On a CPU in float64, XLA's inverse error function is one long chain of dependent steps,
+Mosaic GPU lacks `erf_inv`. On a CPU in float64, XLA's inverse error function is one long chain of dependent steps,
 and before JAX 0.12 it takes logarithms one by one.
 """
 
@@ -33,7 +33,7 @@ def log(x: Array) -> Array:
     return jnp.where(x > 0, jnp.where(x < np.inf, value, x), jnp.where(x == 0, -np.inf, np.nan))
 
 
-def log1p(x: Array, log: Unary = lax.log) -> Array:
+def log1p(x: Array) -> Array:
     """The logarithm of the rounded sum, corrected for that rounding."""
     total = jnp.maximum(1 + x, -1)  # which keeps a compiler from cancelling the 1s below
     return log(total) + jnp.where(abs(x) < 1, (x - (total - 1)) / total, 0)
@@ -88,9 +88,7 @@ def quicker_forms(dtype: np.dtype) -> dict[str, Unary]:
     )
     # Without AVX-512's estimate, XLA's `rsqrt` keeps a whole loop from being vectorised.
     roots: dict[str, Unary] = {} if has_estimates else {"sqrt": _root, "rsqrt": _inverse_root}
-    own: dict[str, Unary] = (
-        {} if jax.__version_info__ >= (0, 12) else {"log": log, "log1p": functools.partial(log1p, log=log)}
-    )
+    own: dict[str, Unary] = {} if jax.__version_info__ >= (0, 12) else {"log": log, "log1p": log1p}
     own["erf_inv"] = functools.partial(
         erf_inv, log=own.get("log", lax.log), rsqrt=roots.get("rsqrt", lax.rsqrt), pause=once
     )

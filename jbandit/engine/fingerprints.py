@@ -110,11 +110,13 @@ def _environment_digest(survey: Survey, learner: Learner) -> str | None:
     return None
 
 
-def _read(process: Any, program: Program) -> tuple[str | None, dict[int, str]]:
+def _read(process: Process, program: Program) -> tuple[str | None, dict[int, str]]:
     """The digest of a process's code, and the name of each leaf that it reads, by its place."""
     _, state, rounds = program.inputs
     traces: list[tuple[Traced[Any], Any]] = [(program.init, rounds), (program.step, (state, rounds))]
-    if isinstance(process, Survey) or (process.comparator and _is_scored_by_answer(program)):
+    if isinstance(process, Survey) or (
+        isinstance(process, Game) and process.comparator and _is_scored_by_answer(program)
+    ):
         traces.append(_solver(process, program))
     leaves = _names(process)
     used: set[int] = set()

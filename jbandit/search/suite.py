@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
+from jbandit.core import checks
 from jbandit.search.tune import tune
 from jbandit.study.expand import Learners
 from jbandit.study.options import Options
@@ -13,7 +14,6 @@ from jbandit.study.suites import as_search, study_of_suite
 
 if TYPE_CHECKING:  # results need xarray, which is slow to import
     from jbandit.analysis.result import Result
-from jbandit.core import checks
 
 
 def suite(
